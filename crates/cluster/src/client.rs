@@ -183,12 +183,12 @@ impl Client {
         &self.fence
     }
 
-    /// For the election itself, which must not queue behind other requests either.
+    /// For the election and for what users ask, which must not queue behind other requests either.
     pub(crate) fn unfenced(&self) -> Self {
         let fence = Fence::default();
         fence.set_mandate(Mandate::Sole);
         fence.set_alone(true);
-        Self { fence, slots: Arc::new(Semaphore::new(1)), ..self.clone() }
+        Self { fence, slots: Arc::new(Semaphore::new(MOST_IN_FLIGHT)), ..self.clone() }
     }
 
     /// The server's address.

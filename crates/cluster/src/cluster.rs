@@ -54,6 +54,7 @@ pub struct Statistics {
 /// One cluster, shared by every application that deploys to it.
 pub struct Cluster {
     pub(crate) client: Client,
+    users_client: Client,
     pub(crate) observer: Arc<dyn Observer>,
     pub(crate) lens: RwLock<Arc<Lens>>,
     pub(crate) store: RwLock<Store>,
@@ -74,6 +75,7 @@ impl Cluster {
     pub async fn open(client: Client, lens: Lens, observer: Arc<dyn Observer>) -> Result<Arc<Self>, ApiError> {
         let discovery = RwLock::new(Arc::new(Discovery::fetch(&client).await?));
         Ok(Arc::new(Self {
+            users_client: client.unfenced(),
             client,
             observer,
             discovery,
@@ -92,6 +94,11 @@ impl Cluster {
     /// The connection.
     pub fn client(&self) -> &Client {
         &self.client
+    }
+
+    /// The connection for what users ask through the API, which passes no fence.
+    pub fn users_client(&self) -> &Client {
+        &self.users_client
     }
 
     /// The kinds served now. The pointer changes only when they do.
@@ -118,7 +125,8 @@ impl Cluster {
         }
     }
 
-    pub(crate) fn collection(&self, key: &ObjectKey, version: &str) -> Result<Collection, ApiError> {
+    /// Where an object is served.
+    pub fn collection(&self, key: &ObjectKey, version: &str) -> Result<Collection, ApiError> {
         self.discovery().collection(&key.kind, version, &key.namespace).ok_or_else(|| ApiError {
             refusal: Refusal::NotFound,
             message: format!("the cluster does not serve {} in version {version}: install its CRD first", key.kind),
@@ -133,7 +141,7 @@ impl Cluster {
         let whole = match source {
             Source::Reply => true,
             Source::Watch(depth) | Source::List(depth) => {
-                depth == Depth::Whole && (live.is_tracked_root() || self.observer.wants(&live.key))
+                depth >= Depth::Whole && (live.is_tracked_root() || self.observer.wants(&live.key))
             }
         };
         // A list or a reply is read even at a known version: the lens or the kind's schema may have changed.
@@ -145,6 +153,11 @@ impl Cluster {
         }
         if whole {
             live.read_whole(json, &lens, held.as_deref().filter(|_| !matches!(source, Source::List(_))));
+        }
+        if matches!(source, Source::Watch(Depth::Shown) | Source::List(Depth::Shown))
+            || held.as_ref().is_some_and(|held| held.glance.is_some())
+        {
+            live.read_glance(json, &lens);
         }
         let live = Arc::new(live);
         let old = {

@@ -3,7 +3,7 @@
 //! Invariants:
 //! - A kind is either fully listed or reported as unreadable; a snapshot never shows a partial list as complete.
 //! - The store never goes back: the reply to a write is kept over any older watch event.
-//! - No write but a dry run passes a closed [`Fence`].
+//! - No write of the controller's but a dry run passes a closed [`Fence`].
 //! - A deletion names the exact object and version that was planned on.
 
 mod client;

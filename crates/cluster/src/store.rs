@@ -55,7 +55,7 @@ impl Store {
     }
 
     /// Everything that `roots` own, directly or not.
-    pub fn descendants<'a>(&'a self, roots: impl Iterator<Item = &'a Live>) -> Vec<&'a Live> {
+    pub fn descendants<'a>(&'a self, roots: impl Iterator<Item = &'a Live>) -> Vec<&'a Arc<Live>> {
         self.reach(roots.collect(), |live| {
             let owner = live.identity();
             let children = self.children.range((owner, Digest::default())..).take_while(|(of, _)| *of == owner);
@@ -64,17 +64,18 @@ impl Store {
     }
 
     /// Everything that owns `live`, directly or not.
-    pub fn ancestors<'a>(&'a self, live: &'a Live) -> Vec<&'a Live> {
+    pub fn ancestors<'a>(&'a self, live: &'a Live) -> Vec<&'a Arc<Live>> {
         self.reach(vec![live], |live| live.owners.to_vec())
     }
 
-    fn reach<'a>(&'a self, mut level: Vec<&'a Live>, next: impl Fn(&Live) -> Vec<Digest>) -> Vec<&'a Live> {
+    fn reach<'a>(&'a self, mut level: Vec<&'a Live>, next: impl Fn(&Live) -> Vec<Digest>) -> Vec<&'a Arc<Live>> {
         let mut seen = BTreeSet::new();
         let mut found = Vec::new();
         for _ in 0..DEEPEST_TREE {
             let reached = level.iter().flat_map(|live| next(live)).filter(|uid| seen.insert(*uid));
-            level = reached.filter_map(|uid| self.by_uid.get(&uid)).map(Arc::as_ref).collect();
-            found.extend(&level);
+            let reached: Vec<_> = reached.filter_map(|uid| self.by_uid.get(&uid)).collect();
+            level = reached.iter().copied().map(Arc::as_ref).collect();
+            found.extend(reached);
         }
         found
     }

@@ -26,6 +26,8 @@ pub enum Depth {
     Metadata,
     /// All of it.
     Whole,
+    /// All of it, and how each owned object is doing is kept for trees.
+    Shown,
 }
 
 #[derive(Clone, PartialEq, Eq)]

@@ -1,5 +1,7 @@
 //! Carries one side of a mismatch over to the other.
 
+use std::cmp::Reverse;
+
 use serde_json::{Map, Value};
 
 use crate::ownership::Ownership;
@@ -10,6 +12,18 @@ use crate::{RuleError, Rules};
 pub(crate) fn keep_live<'a>(manifest: &mut Value, found: impl DoubleEndedIterator<Item = &'a Mismatch<'a>>) {
     // Backwards, so that an edit never moves an item that is still to be edited.
     found.rev().for_each(|mismatch| set(manifest, &mismatch.path, 0, mismatch.live, mismatch.desired.is_null()));
+}
+
+/// Gives `live` the desired side of each mismatch.
+pub(crate) fn take_desired<'a>(live: &mut Value, found: impl DoubleEndedIterator<Item = &'a Mismatch<'a>>) {
+    let mut found: Vec<_> = found.rev().collect();
+    // What moves list items comes last, from the inside out, so that every position still holds when it is used.
+    found.sort_by_key(|mismatch| {
+        let is_item = matches!(mismatch.path.last(), Some(Step::Item { .. }));
+        let moves = mismatch.desired.is_array() || (is_item && (mismatch.desired.is_null() || mismatch.live.is_null()));
+        (moves, Reverse(mismatch.path.len()), mismatch.desired.is_null())
+    });
+    found.iter().for_each(|mismatch| set(live, &mismatch.path, 1, mismatch.desired, mismatch.live.is_null()));
 }
 
 /// Takes what is at each of `paths` out of the live object.

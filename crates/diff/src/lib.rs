@@ -7,9 +7,10 @@
 //! - [`Verdict::Same`] is never a guess. What defaulting or admission could explain is [`Verdict::Unsure`] until a
 //!   [`Receipt`] records the server's answer.
 //! - After an apply is recorded, the reply compares as the same, whatever the server made of the request.
-//! - Results hold paths and digests, never values, so they are safe to log.
+//! - Results hold paths and digests, never values, so they are safe to log. Only an [`Explanation`] has values.
 
 mod edit;
+mod explain;
 mod field_set;
 mod ignore;
 mod jq;
@@ -22,6 +23,7 @@ mod walk;
 mod write;
 
 pub use edit::keep_random_values;
+pub use explain::{Explanation, FieldChange, explain};
 pub use ignore::{Ignore, RuleError};
 pub use kinds::{normalize, strip_nulls};
 pub use merge::merge;

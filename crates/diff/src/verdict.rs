@@ -62,6 +62,16 @@ impl Receipt {
         receipt
     }
 
+    /// Whether the server causes this mismatch itself.
+    pub(crate) fn excuses(&self, mismatch: &Mismatch) -> bool {
+        self.excused.binary_search(&mismatch.digest()).is_ok()
+    }
+
+    /// Whether a dry run met this mismatch.
+    pub(crate) fn confirms(&self, mismatch: &Mismatch) -> bool {
+        self.confirmed.binary_search(&mismatch.digest()).is_ok()
+    }
+
     fn excusing(mut found: Vec<Mismatch>, desired: &Value, rules: &Rules) -> Self {
         // These were never sent as Git has them, so they must count again if the rule goes.
         found.retain(|mismatch| !(mismatch.ignored && rules.respect_ignored));
@@ -81,12 +91,12 @@ pub fn compare(desired: &Value, live: &Value, rules: &Rules, receipt: &mut Recei
             Evidence::Leftover => true,
             Evidence::Foreign if local => true,
             Evidence::Ours if local && edited => true,
-            _ => seen && receipt.confirmed.binary_search(&mismatch.digest()).is_ok(),
+            _ => seen && receipt.confirms(mismatch),
         }
     };
 
     let mut found = find(desired, live, rules)?;
-    let is_excused = |mismatch: &mut Mismatch| receipt.excused.binary_search(&mismatch.digest()).is_ok();
+    let is_excused = |mismatch: &mut Mismatch| receipt.excuses(mismatch);
     let lost =
         found.extract_if(.., is_excused).filter(|it| it.evidence == Evidence::Ours && it.live.is_null() && !it.ignored);
     let mut dropped: Vec<String> = lost.map(|mismatch| mismatch.place()).collect();
@@ -114,7 +124,7 @@ pub fn footprint(desired: &Value, live: &Value, rules: &Rules) -> Result<Digest,
     Ok(Digest::of(&open))
 }
 
-fn find<'a>(desired: &'a Value, live: &'a Value, rules: &Rules) -> Result<Vec<Mismatch<'a>>, RuleError> {
+pub(crate) fn find<'a>(desired: &'a Value, live: &'a Value, rules: &Rules) -> Result<Vec<Mismatch<'a>>, RuleError> {
     mismatches(desired, live, &Ownership::of(desired, live, rules), rules)
 }
 

@@ -21,11 +21,15 @@ pub(crate) struct Document {
     /// A digest of everything that a turn reads. Other annotations, and labels, may change as they like.
     pub fingerprint: Digest,
     pub received: Instant,
+    /// Without `managedFields`, which nobody reads.
     pub body: Packed,
+    /// Its line in a list, as JSON.
+    pub summary: Box<str>,
 }
 
 impl Document {
-    pub fn new(object: &Value, body: Packed, home: &str) -> Self {
+    pub fn new(object: &mut Value, home: &str) -> Self {
+        object.pull(&["metadata", "managedFields"]);
         let metadata = &object["metadata"];
         let annotations = metadata["annotations"].as_object().into_iter().flatten();
         let ours: Vec<_> = annotations
@@ -51,7 +55,8 @@ impl Document {
             deleting: metadata["deletionTimestamp"].is_string(),
             fingerprint: Digest::of(&(parts, ours, &metadata["finalizers"], &metadata["deletionTimestamp"])),
             received: Instant::now(),
-            body,
+            body: Packed::new(object),
+            summary: crate::summary::of(object).into(),
         }
     }
 }
@@ -60,7 +65,7 @@ pub(crate) fn instance_of(object: &Value, home: &str) -> Name {
     instance(object.text(&["metadata", "namespace"]), object.text(&["metadata", "name"]), home)
 }
 
-fn instance(namespace: &str, name: &str, home: &str) -> Name {
+pub(crate) fn instance(namespace: &str, name: &str, home: &str) -> Name {
     if namespace == home { name.into() } else { format!("{namespace}_{name}").into() }
 }
 
@@ -80,8 +85,7 @@ impl App {
         Self::of(document.body.unpack(), document.received)
     }
 
-    pub fn of(mut raw: Value, received: Instant) -> Self {
-        raw.pull(&["metadata", "managedFields"]);
+    pub fn of(raw: Value, received: Instant) -> Self {
         let (spec, flaw) = match parse(&raw["spec"]) {
             Ok(spec) => (spec, None),
             Err(error) => (ApplicationSpec::default(), Some(format!("spec.{error}"))),

@@ -98,9 +98,9 @@ impl Engine {
         self.adopt_all(config_maps, secrets, projects);
         let config = self.config();
         let receive = |packed: &Packed| {
-            let object = packed.unpack();
+            let mut object = packed.unpack();
             self.registry.sets.notice(&object, true, &self.namespace);
-            self.registry.receive(Document::new(&object, packed.clone(), &self.namespace), &object, &config)
+            self.registry.receive(Document::new(&mut object, &self.namespace), &object, &config)
         };
         let handles: Vec<_> = applications.values().filter_map(receive).collect();
 

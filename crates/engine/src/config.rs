@@ -10,25 +10,31 @@ use tiphys_object::{Fields, Name, Packed};
 use tiphys_spec::{ClusterSpec, Clusters, Destination, DestinationError, ProjectSpec, Repositories, Settings, names};
 
 /// The objects of one collection, by name.
-pub(crate) type Objects = BTreeMap<Name, Packed>;
+pub type Objects = BTreeMap<Name, Packed>;
 
 /// One consistent reading of the configuration. A part that did not change keeps its pointer.
 #[derive(Clone, Default)]
-pub(crate) struct Config {
+pub struct Config {
+    /// The keys of `argocd-cm` as they are written.
+    pub written: Arc<BTreeMap<String, String>>,
+    /// What the controller makes of them.
     pub settings: Arc<Settings>,
     /// Each project with the global ones added, or why it cannot be read.
     pub projects: Arc<BTreeMap<Name, Result<Arc<ProjectSpec>, String>>>,
+    /// The repositories and credentials that Secrets describe.
     pub repositories: Arc<Repositories>,
-    clusters: Arc<Clusters>,
+    /// The clusters that Secrets describe.
+    pub clusters: Arc<Clusters>,
     /// The projects that are being deleted and wait for their applications.
-    pub departing: Vec<Name>,
-    secrets: Arc<Objects>,
+    pub(crate) departing: Vec<Name>,
+    /// The Secrets that are configuration, each with its `metadata` and `data`.
+    pub secrets: Arc<Objects>,
     /// The ConfigMaps with authorities, host keys and signing keys.
     trusted: Arc<Objects>,
 }
 
 impl Config {
-    pub fn set_projects(&mut self, stored: &Objects) {
+    pub(crate) fn set_projects(&mut self, stored: &Objects) {
         let objects: BTreeMap<&Name, Value> = stored.iter().map(|(name, packed)| (name, packed.unpack())).collect();
         let spec = |name: &str| {
             let object = objects.get(&Name::from(name))?;
@@ -58,16 +64,17 @@ impl Config {
             Arc::new(objects.iter().map(|(name, object)| ((*name).clone(), complete(name, object))).collect());
     }
 
+    /// A project with the global ones added, or why it cannot be had.
     pub fn project(&self, name: &str) -> Result<Arc<ProjectSpec>, String> {
         self.projects.get(name).ok_or_else(|| format!("the project {name} does not exist"))?.clone()
     }
 
-    pub fn set_secrets(&mut self, stored: &Objects) {
+    pub(crate) fn set_secrets(&mut self, stored: &Objects) {
         self.secrets = Arc::new(stored.clone());
         self.read_repositories();
     }
 
-    pub fn set_trusted(&mut self, name: &str, stored: &Objects) {
+    pub(crate) fn set_trusted(&mut self, name: &str, stored: &Objects) {
         let trusted = Arc::make_mut(&mut self.trusted);
         trusted.remove(name);
         trusted.extend(stored.clone());
@@ -97,6 +104,7 @@ impl Config {
         Ok(Some(referred.unwrap_or(value).into()))
     }
 
+    /// The cluster that a destination names.
     pub fn cluster(&self, destination: &Destination) -> Result<Arc<ClusterSpec>, DestinationError> {
         self.clusters.resolve(destination, self.settings.in_cluster_enabled)
     }
@@ -113,13 +121,13 @@ impl Config {
     }
 
     /// Whether `cluster` is still described as it was.
-    pub fn still_has(&self, cluster: &ClusterSpec) -> bool {
+    pub(crate) fn still_has(&self, cluster: &ClusterSpec) -> bool {
         let destination = Destination { server: cluster.server.clone(), ..Destination::default() };
         self.cluster(&destination).is_ok_and(|now| *now == *cluster)
     }
 
     /// The cluster Secrets that ask to be labelled with their cluster's version: the name, the cluster and the label.
-    pub fn version_labels(&self) -> Vec<(Name, Arc<ClusterSpec>, String)> {
+    pub(crate) fn version_labels(&self) -> Vec<(Name, Arc<ClusterSpec>, String)> {
         let read = |(name, packed): (&Name, &Packed)| {
             let secret = Some(packed.unpack()).filter(|it| it.label(names::AUTO_LABEL_CLUSTER_INFO) == Some("true"))?;
             let server = String::from_utf8(decoded(&secret, "server")?).ok()?.trim().to_owned();
@@ -129,7 +137,7 @@ impl Config {
         self.secrets.iter().filter_map(read).collect()
     }
 
-    pub fn has_same_clusters(&self, other: &Self) -> bool {
+    pub(crate) fn has_same_clusters(&self, other: &Self) -> bool {
         self.clusters == other.clusters
     }
 }
@@ -145,7 +153,8 @@ fn decoded(secret: &Value, key: &str) -> Option<Vec<u8>> {
     BASE64_STANDARD.decode(secret.at(&["data", key]).as_str()?).ok()
 }
 
-pub(crate) fn text_map(map: &Value) -> BTreeMap<String, String> {
+/// The strings of a map, such as a ConfigMap's `data`.
+pub fn text_map(map: &Value) -> BTreeMap<String, String> {
     let entries = map.as_object().into_iter().flatten();
     entries.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned()))).collect()
 }

@@ -70,6 +70,7 @@ pub struct Engine {
     pub(crate) namespace: String,
     pub(crate) parameters: Parameters,
     pub(crate) config: watch::Sender<Arc<Config>>,
+    pub(crate) informed: watch::Sender<bool>,
     pub(crate) candidate: Option<String>,
     /// The cluster that holds the Applications. As a destination it is one of `sites`, like any other.
     pub(crate) cluster: Arc<Cluster>,
@@ -123,6 +124,7 @@ impl Engine {
             repositories: Repositories::new(&data_dir, &parameters, registry.clone(), metrics.clone()),
             renderer: Renderer::new(data_dir.join("render")),
             config: watch::Sender::new(Arc::new(config)),
+            informed: watch::Sender::new(false),
             events: Events::default(),
             pace: Pace::default(),
             workers: TaskTracker::new(),
@@ -166,8 +168,34 @@ impl Engine {
         self.metrics.render(self)
     }
 
-    pub(crate) fn config(&self) -> Arc<Config> {
+    /// The configuration as it is now.
+    pub fn config(&self) -> Arc<Config> {
         self.config.borrow().clone()
+    }
+
+    /// The configuration, and every change to it.
+    pub fn follow_config(&self) -> watch::Receiver<Arc<Config>> {
+        self.config.subscribe()
+    }
+
+    /// Waits until the configuration and the Applications have been read once.
+    pub async fn informed(&self) {
+        let _ = self.informed.subscribe().wait_for(|informed| *informed).await.map(drop);
+    }
+
+    /// The namespace of the settings.
+    pub fn namespace(&self) -> &str {
+        &self.namespace
+    }
+
+    /// The parameters that were read at the start.
+    pub fn parameters(&self) -> &Parameters {
+        &self.parameters
+    }
+
+    /// The connection for what users ask, which needs no lead and does not queue behind syncs.
+    pub fn client(&self) -> &Client {
+        self.cluster.users_client()
     }
 
     pub(crate) fn collection(&self, plural: &str) -> Collection {

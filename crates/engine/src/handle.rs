@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
+use jiff::Timestamp;
 use parking_lot::Mutex;
-use tiphys_object::{GroupKind, Name};
-use tiphys_plan::Policy;
+use tiphys_object::{GroupKind, Name, ObjectKey};
+use tiphys_plan::{Memo, Policy, Waking};
 use tiphys_spec::Credentials;
 use tokio::sync::Notify;
 
@@ -14,6 +15,7 @@ use crate::app::Document;
 use crate::config::Config;
 use crate::metrics::AppCounts;
 use crate::stakes::Membership;
+use crate::worker::Loaded;
 
 /// A repository that an application reads.
 #[derive(Clone, PartialEq)]
@@ -83,6 +85,20 @@ pub(crate) struct Handle {
     /// The Application no longer exists.
     pub gone: Flag,
     pub bell: Notify,
+    /// What last gave it a reason for a turn, and when.
+    woken: Mutex<Option<(Cause, Timestamp)>>,
+    /// Its comparisons, which those who ask about it start from.
+    pub memo: Mutex<Memo>,
+    /// What its last turn made of its sources.
+    pub head: Mutex<Option<Result<Loaded, String>>>,
+    /// Signalled when anything in its tree changes.
+    pub touched: Arc<Notify>,
+}
+
+#[derive(Clone)]
+enum Cause {
+    Told(&'static str),
+    Object(Box<ObjectKey>),
 }
 
 impl Handle {
@@ -99,6 +115,10 @@ impl Handle {
             stirred: Flag::default(),
             gone: Flag::default(),
             bell: Notify::new(),
+            woken: Mutex::default(),
+            memo: Mutex::default(),
+            head: Mutex::default(),
+            touched: Arc::default(),
         }
     }
 
@@ -116,14 +136,32 @@ impl Handle {
         Some(std::mem::replace(&mut held, Arc::new(document)))
     }
 
-    pub fn wake(&self) {
+    pub fn note(&self, cause: &'static str) {
+        *self.woken.lock() = Some((Cause::Told(cause), Timestamp::now()));
+    }
+
+    pub fn last_waking(&self) -> Option<Waking> {
+        let (cause, at) = self.woken.lock().clone()?;
+        let cause = match cause {
+            Cause::Told(text) => text.to_owned(),
+            Cause::Object(key) => format!("{key} changed"),
+        };
+        Some(Waking { cause, at })
+    }
+
+    pub fn touch(&self) {
+        self.touched.notify_waiters();
+    }
+
+    pub fn wake(&self, cause: &'static str) {
+        self.note(cause);
         self.stale.raise();
         self.bell.notify_one();
     }
 
     pub fn set_adrift(&self) {
         self.adrift.raise();
-        self.wake();
+        self.wake("a remote base, a chart's dependency or a plugin changed");
     }
 
     /// Takes note that the repository with this normalised address has changed.
@@ -133,11 +171,14 @@ impl Handle {
         if has(&interests.followed) {
             self.set_adrift();
         } else if has(&interests.remotes) {
-            self.wake();
+            self.wake("its repository changed");
         }
     }
 
-    pub fn stir(&self) {
+    /// Takes note that `object` has changed or, without one, what other applications declare.
+    pub fn stir(&self, object: Option<&ObjectKey>) {
+        let cause = object.map_or(Cause::Told("another application changed"), |key| Cause::Object(key.clone().into()));
+        *self.woken.lock() = Some((cause, Timestamp::now()));
         self.stirred.raise();
         self.bell.notify_one();
     }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tiphys_cluster::{Collection, Event};
 use tiphys_object::{Fields, Name, Packed};
-use tiphys_spec::{Repositories, Settings, matches_namespace, names};
+use tiphys_spec::{Repositories, Settings, names};
 use tokio::sync::{Notify, Semaphore};
 
 use crate::app::{Document, instance_of};
@@ -36,6 +36,7 @@ impl Engine {
                     tracing::warn!(key = setting.key, problem = setting.reason, "a setting is not used");
                 }
                 self.adopt_settings(Settings::parse(&data), &projects.lock());
+                self.reconfigure(|config| config.written = Arc::new(data));
             },
         );
         let secrets = Collection::new("v1", "secrets", &self.namespace);
@@ -57,7 +58,7 @@ impl Engine {
                 let before = self.config();
                 self.reconfigure(|config| config.set_projects(stored));
                 let after = self.config();
-                self.registry.wake_where(|handle| {
+                self.registry.wake_where("its project changed", |handle| {
                     let project = &handle.document().project;
                     before.projects.get(project) != after.projects.get(project)
                 });
@@ -68,6 +69,7 @@ impl Engine {
             let listed = Notify::new();
             let projects = async {
                 listed.notified().await;
+                self.informed.send_replace(true);
                 self.release_projects().await;
             };
             tokio::join!(self.follow_applications(&listed), projects);
@@ -82,9 +84,9 @@ impl Engine {
         let has_other_keys = before.repositories.signing_keys() != after.repositories.signing_keys();
         if !before.has_same_clusters(&after) {
             self.sites.retain(|cluster| after.still_has(cluster));
-            self.registry.wake_where(|_| true);
+            self.registry.wake_where("a cluster's Secret changed", |_| true);
         }
-        self.registry.wake_where(|handle| {
+        self.registry.wake_where("a repository's Secret changed", |handle| {
             let demands_signatures = || handle.policy().is_some_and(|it| !it.project.signature_keys.is_empty());
             handle.has_other_credentials(&after) || (has_other_keys && demands_signatures())
         });
@@ -118,7 +120,7 @@ impl Engine {
         });
         // One may have connected in between.
         tell_clusters(&self.config().settings);
-        self.registry.wake_where(|_| true);
+        self.registry.wake_where("the settings changed", |_| true);
     }
 
     fn reconfigure(&self, change: impl FnOnce(&mut Config)) {
@@ -126,7 +128,7 @@ impl Engine {
     }
 
     /// Calls `changed` with the whole of a small collection, at first and whenever its content changes.
-    pub(crate) async fn follow_objects(
+    pub async fn follow_objects(
         &self,
         collection: Collection,
         read: &Semaphore,
@@ -162,21 +164,17 @@ impl Engine {
 
     async fn follow_applications(self: &Arc<Self>, complete: &Notify) {
         let elsewhere = &self.parameters.application_namespaces;
-        let is_ours = |object: &Value| {
-            let namespace = object.text(&["metadata", "namespace"]);
-            namespace == self.namespace || matches_namespace(elsewhere, namespace)
-        };
         let mut listed: Option<BTreeSet<Name>> = None;
         let mut arrivals = Vec::new();
         let mut sink = |event: Event| {
             match event {
                 Event::Listing => listed = Some(BTreeSet::new()),
                 Event::Present(json) => {
-                    let object = serde_json::from_str(json).unwrap_or_default();
-                    if !is_ours(&object) {
+                    let mut object: Value = serde_json::from_str(json).unwrap_or_default();
+                    if !self.serves_namespace(object.text(&["metadata", "namespace"])) {
                         return;
                     }
-                    let document = Document::new(&object, Packed::from_json(json), &self.namespace);
+                    let document = Document::new(&mut object, &self.namespace);
                     listed.iter_mut().for_each(|listed| listed.extend([document.name.clone()]));
                     arrivals.extend(self.registry.receive(document, &object, &self.config()));
                     self.registry.sets.notice(&object, true, &self.namespace);

@@ -11,6 +11,7 @@ use tiphys_spec::ResourceStatus;
 use crate::app::{Document, status_of};
 use crate::config::Config;
 use crate::handle::Handle;
+use crate::news::{News, UpdateKind};
 use crate::sets::Sets;
 use crate::stakes::{Stake, Stakes};
 
@@ -24,6 +25,7 @@ struct Index {
 #[derive(Default)]
 pub(crate) struct Registry {
     pub sets: Sets,
+    pub news: News,
     index: RwLock<Index>,
     /// By the cluster's address.
     stakes: Mutex<HashMap<String, Arc<Stakes>>>,
@@ -42,8 +44,8 @@ impl Registry {
         self.index.read().apps.values().cloned().collect()
     }
 
-    pub fn wake_where(&self, concerned: impl Fn(&Handle) -> bool) {
-        self.all().iter().filter(|handle| concerned(handle)).for_each(|handle| handle.wake());
+    pub fn wake_where(&self, cause: &'static str, concerned: impl Fn(&Handle) -> bool) {
+        self.all().iter().filter(|handle| concerned(handle)).for_each(|handle| handle.wake(cause));
     }
 
     /// Takes a version of an Application, and returns its handle if that is new and needs a task.
@@ -62,14 +64,17 @@ impl Registry {
         self.index.write().apps.insert(handle.name.clone(), handle.clone());
         presume_stakes(self, &handle, object, config);
         self.tell_dependents(&handle, true);
+        self.news.tell(UpdateKind::Added, &handle);
         Some(handle)
     }
 
     pub fn update(&self, handle: &Arc<Handle>, document: Document) {
         let (fingerprint, dependencies) = (document.fingerprint, document.dependencies.clone());
-        if let Some(before) = handle.offer(document).filter(|before| before.fingerprint != fingerprint) {
+        let Some(before) = handle.offer(document) else { return };
+        if before.fingerprint != fingerprint {
             self.tell_dependents(handle, before.dependencies != dependencies);
         }
+        self.news.tell(UpdateKind::Modified, handle);
     }
 
     pub fn remove(&self, name: &str) {
@@ -79,6 +84,8 @@ impl Registry {
         handle.bell.notify_one();
         self.tell_dependents(&handle, true);
         self.index.write().apps.remove(name);
+        self.news.tell(UpdateKind::Deleted, &handle);
+        handle.touch();
         self.stakes.lock().values().for_each(|stakes| stakes.recount_orphans());
     }
 
@@ -90,7 +97,7 @@ impl Registry {
         for dependent in index.dependents.values() {
             let waits = dependent.interests.lock().waiting && dependent.document().dependencies.contains(&handle.name);
             if waits || (rewired && (was_listed || has_dependencies)) {
-                dependent.wake();
+                dependent.wake("an application that it depends on changed");
             }
         }
         if has_dependencies && !handle.gone.is_up() {

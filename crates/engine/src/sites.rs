@@ -110,8 +110,9 @@ impl Engine {
             pause = LONGEST_PAUSE.min(pause * 2);
         };
         if connection.send_replace(Some(Ok(cluster.clone()))).is_some() {
-            self.registry
-                .wake_where(|handle| handle.policy().is_some_and(|policy| policy.cluster.server == spec.server));
+            self.registry.wake_where("its cluster answered", |handle| {
+                handle.policy().is_some_and(|policy| policy.cluster.server == spec.server)
+            });
         }
         // The settings may have changed while it was being opened.
         cluster.set_settings(self.config().settings.clone());

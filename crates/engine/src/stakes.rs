@@ -100,7 +100,7 @@ impl Stakes {
 
     /// Wakes those that report orphans, since an application came or went.
     pub fn recount_orphans(&self) {
-        self.index.read().orphan_reporters.values().flatten().for_each(|reporter| reporter.stir());
+        self.index.read().orphan_reporters.values().flatten().for_each(|reporter| reporter.stir(None));
     }
 
     pub fn report_orphans(&self, handle: &Arc<Handle>, namespace: Option<&str>) {
@@ -128,7 +128,7 @@ impl Stakes {
 }
 
 fn declares(holders: &[(Arc<Handle>, Stake)], besides: &Arc<Handle>) -> bool {
-    holders.iter().any(|(other, stake)| stake.declares() && !Arc::ptr_eq(other, besides) && !other.document().deleting)
+    holders.iter().any(|(other, stake)| stake.declares() && other.name != besides.name && !other.document().deleting)
 }
 
 impl Stake {
@@ -149,7 +149,7 @@ impl Index {
         let holders = places.iter().filter_map(|place| self.stakes.get(place)).flatten();
         let pruners =
             holders.filter(|(other, stake)| matches!(stake, Stake::Follows(None)) && !Arc::ptr_eq(other, besides));
-        pruners.for_each(|(other, _)| other.stir());
+        pruners.for_each(|(other, _)| other.stir(None));
     }
 
     /// The applications that declare, follow or track the object, each with its manifest.
@@ -188,8 +188,9 @@ impl Observer for Relay {
     fn changed(&self, cluster: &Cluster, Change { old, new, json }: Change) {
         let Some(live) = new.or(old) else { return };
         let stir_if = |handle: &Handle, matters: &dyn Fn(&tiphys_plan::Policy) -> bool| {
+            handle.touch();
             if !handle.stirred.is_up() && handle.policy().is_some_and(|policy| matters(&policy)) {
-                handle.stir();
+                handle.stir(Some(&live.key));
             }
         };
         let former = old.filter(|old| (&old.claim, old.derived) != (&live.claim, live.derived));
@@ -200,17 +201,15 @@ impl Observer for Relay {
         }
 
         // Of a tree, the status shows the images. An owner counts too, since its pods may have been seen first.
-        let owned = [old, new].into_iter().flatten().filter(|live| !live.owners.is_empty());
-        let roots: Vec<_> = owned
-            .flat_map(|live| {
+        for live in [old, new].into_iter().flatten().filter(|live| !live.owners.is_empty()) {
+            let (shows, roots): (bool, Vec<_>) = {
                 let store = cluster.store();
-                let shows = !live.images.is_empty() || !store.descendants(std::iter::once(live)).is_empty();
-                let ancestors = if shows { store.ancestors(live) } else { Vec::new() };
-                ancestors.into_iter().flat_map(|root| self.stakes.index.read().holders(root)).collect::<Vec<_>>()
-            })
-            .collect();
-        for (handle, _) in &roots {
-            stir_if(handle, &|policy| child_matters(old, new, json, policy));
+                let roots = store.ancestors(live).into_iter().flat_map(|root| self.stakes.index.read().holders(root));
+                (!live.images.is_empty() || !store.descendants(std::iter::once(live)).is_empty(), roots.collect())
+            };
+            for (handle, _) in &roots {
+                stir_if(handle, &|policy| shows && child_matters(old, new, json, policy));
+            }
         }
 
         let reporters = self.stakes.index.read().orphan_reporters.get(&live.key.namespace).cloned().unwrap_or_default();
@@ -222,7 +221,7 @@ impl Observer for Relay {
     fn kinds_changed(&self, kind: Option<&GroupKind>) {
         let members: Vec<_> = self.stakes.index.read().members.values().map(|(handle, _)| handle.clone()).collect();
         let is_concerned = |handle: &&Arc<Handle>| kind.is_none_or(|kind| handle.interests.lock().kinds.contains(kind));
-        members.iter().filter(is_concerned).for_each(|handle| handle.wake());
+        members.iter().filter(is_concerned).for_each(|handle| handle.wake("the kinds of its cluster changed"));
     }
 
     fn heard(&self, kind: &GroupKind) {

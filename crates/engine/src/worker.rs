@@ -10,6 +10,7 @@ mod load;
 mod observe;
 mod operate;
 mod publish;
+mod read;
 mod steady;
 mod turn;
 
@@ -25,10 +26,12 @@ use tiphys_plan::{Effect, Memo, Notice, Trouble};
 use tracing::Instrument;
 
 pub(crate) use self::inspect::Inspection;
-use self::load::{Failure, Loaded, Mooring};
+pub(crate) use self::load::Loaded;
+use self::load::{Failure, Mooring};
 use self::observe::Staked;
 use self::operate::Running;
 use self::publish::Draft;
+pub use self::read::{Manifests, Reading, Subject, View};
 use self::steady::Steadied;
 use crate::Engine;
 use crate::app::App;
@@ -66,7 +69,6 @@ struct Worker {
     /// The head when the last whole sync began, or else the first that this process rendered.
     mooring: Option<Mooring>,
     running: Option<Box<Running>>,
-    memo: Memo,
     staked: Staked,
     steadied: Steadied,
     /// The namespace whose orphans it reports.
@@ -105,7 +107,6 @@ impl Worker {
             head: None,
             mooring: None,
             running: None,
-            memo: Memo::default(),
             staked: Staked::default(),
             steadied: Steadied::default(),
             orphans_in: None,
@@ -122,9 +123,14 @@ impl Worker {
         while self.await_cause(true).await && self.await_fence().await {
             let began = Instant::now();
             (self.alarm, self.troubled) = (None, false);
-            self.handle.stale.take();
-            self.handle.stirred.take();
+            let was_woken = self.handle.stale.take() | self.handle.stirred.take();
             let document = self.handle.document();
+            match self.seen {
+                None => self.handle.note("it was first seen"),
+                Some(seen) if seen != document.fingerprint => self.handle.note("the Application changed"),
+                _ if !was_woken => self.handle.note("a time that it waited for came"),
+                _ => {}
+            }
             self.seen = Some(document.fingerprint);
             // Boxed, so that a sleeping application does not carry the state of a turn.
             match AssertUnwindSafe(Box::pin(self.turn(App::read(&document)))).catch_unwind().await {
@@ -137,6 +143,7 @@ impl Worker {
                 Err(_) => Box::pin(self.recover()).await,
             }
             self.schedule_retry();
+            self.handle.touch();
             let server = self.handle.policy().map(|policy| policy.cluster.server.clone()).unwrap_or_default();
             self.engine.metrics.count_reconcile(&document.namespace, &server, began.elapsed());
         }
@@ -210,8 +217,8 @@ impl Worker {
 
     /// After a panic nothing in memory is trusted, and the Application says what happened.
     async fn recover(&mut self) {
-        (self.head, self.running, self.memo, self.staked, self.troubled) =
-            (None, None, Memo::default(), Staked::default(), true);
+        (self.head, self.running, self.staked, self.troubled) = (None, None, Staked::default(), true);
+        (*self.handle.memo.lock(), *self.handle.head.lock()) = (Memo::default(), None);
         let mut app = App::read(&self.handle.document());
         let mut draft = Draft::of(&app);
         draft.mark_unknown();

@@ -22,8 +22,12 @@ impl Packed {
 
     /// The value again, or null if what was packed is not JSON or nests deeper than 128 levels.
     pub fn unpack(&self) -> Value {
-        let json = lz4_flex::block::decompress_size_prepended(&self.0).unwrap_or_default();
-        serde_json::from_slice(&json).unwrap_or_default()
+        serde_json::from_slice(&self.json()).unwrap_or_default()
+    }
+
+    /// The text that was packed.
+    pub fn json(&self) -> Vec<u8> {
+        lz4_flex::block::decompress_size_prepended(&self.0).unwrap_or_default()
     }
 
     /// The bytes that it takes in memory.

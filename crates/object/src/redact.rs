@@ -1,18 +1,58 @@
-//! Keeps a Secret's values out of messages that other programs wrote about it.
+//! Keeps a Secret's values out of replies, and out of messages that other programs wrote about it.
+
+use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use crate::{Fields, GroupKind};
 
-const MASK: &str = "++++++++";
+/// What stands for a hidden value.
+pub const MASK: &str = "++++++++";
+
+const SECTIONS: [&str; 2] = ["data", "stringData"];
+
+/// Hides the values in several states of one object, if that is a Secret, and those of the `sensitive` annotations.
+///
+/// Masks of one key have the same length exactly where the values are equal, so that a difference still shows.
+pub fn mask(states: &mut [&mut Value], sensitive: &[String]) {
+    let mut seen: HashMap<String, Vec<Value>> = HashMap::new();
+    let mut hide = |key: &str, value: &mut Value| {
+        let known = seen.entry(key.to_owned()).or_default();
+        let rank = known.iter().position(|other| other == value).unwrap_or(known.len());
+        known.extend((rank == known.len()).then(|| value.take()));
+        *value = format!("{MASK}{}", "++++".repeat(rank)).into();
+    };
+    for secret in states.iter_mut().filter(|state| is_secret(state)) {
+        for section in SECTIONS {
+            match secret.get_mut(section) {
+                Some(Value::Object(values)) => values.iter_mut().for_each(|(key, value)| hide(key, value)),
+                Some(misshapen) if !misshapen.is_null() => hide("", misshapen),
+                _ => {}
+            }
+        }
+        let annotations = secret.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
+        // kubectl, kapp and others keep a copy of the manifest there.
+        let is_copy = |value: &Value| value.as_str().is_some_and(|text| text.trim_start().starts_with('{'));
+        for (key, value) in annotations.into_iter().flatten() {
+            if sensitive.contains(key) || is_copy(value) {
+                hide(&format!("@{key}"), value);
+            }
+        }
+    }
+}
+
+/// Whether `object` is a Secret.
+pub fn is_secret(object: &Value) -> bool {
+    GroupKind::of(object).pair() == ("", "Secret")
+}
 
 /// Masks in `message` every value of `object` if that is a Secret: as written, decoded, encoded and quoted.
 pub fn redact(message: &str, object: &Value) -> String {
-    if GroupKind::of(object).pair() != ("", "Secret") {
+    if !is_secret(object) {
         return message.to_owned();
     }
-    let sections = ["data", "stringData"].into_iter().filter_map(|section| object.at(&[section]).as_object());
+    let sections = SECTIONS.into_iter().filter_map(|section| object.at(&[section]).as_object());
     let mut forms: Vec<String> = sections.flat_map(|section| section.values()).flat_map(spellings).collect();
     forms.retain(|form| !form.is_empty());
     forms.sort_by_key(|form| std::cmp::Reverse(form.len()));
@@ -57,7 +97,21 @@ fn mask_words(message: &str, form: &str) -> String {
 mod tests {
     use serde_json::json;
 
-    use super::redact;
+    use super::{mask, redact};
+
+    #[test]
+    fn masks_differ_exactly_where_the_values_do() {
+        let secret = |changing: &str| {
+            json!({"apiVersion": "v1", "kind": "Secret", "data": {"same": "YQ==", "changing": changing},
+                "stringData": "misplaced", "metadata": {"annotations": {"copy": "{\"a\": 1}", "token": "t", "note": "n"}}})
+        };
+        let (mut live, mut target, mut absent) = (secret("Yg=="), secret("Yw=="), json!(null));
+        mask(&mut [&mut live, &mut absent, &mut target], &["token".to_owned()]);
+        assert_eq!(live["data"], json!({"same": "++++++++", "changing": "++++++++"}));
+        assert_eq!(target["data"], json!({"same": "++++++++", "changing": "++++++++++++"}));
+        assert_eq!(target["stringData"], "++++++++");
+        assert_eq!(live["metadata"]["annotations"], json!({"copy": "++++++++", "token": "++++++++", "note": "n"}));
+    }
 
     #[test]
     fn every_spelling_of_a_secret_value_is_masked() {

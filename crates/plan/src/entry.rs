@@ -7,7 +7,7 @@ use tiphys_diff::Changes;
 use tiphys_object::ObjectKey;
 use tiphys_spec::{Directives, Propagation};
 
-use crate::{Live, Target};
+use crate::{Live, Policy, Target};
 
 /// One object in a plan.
 #[derive(Clone, Debug)]
@@ -109,9 +109,7 @@ impl fmt::Display for Hold {
             Self::NotAsked => "requires pruning",
             Self::PruneDisabled => "no prune",
             Self::DeleteDisabled => "no delete",
-            Self::DeclaredElsewhere => "another application declares it",
-            Self::InUse => "it holds objects that are to stay",
-            Self::NotPermitted => "the project does not permit it",
+            _ => self.cause(),
         })
     }
 }
@@ -151,6 +149,11 @@ impl Entry {
     /// The annotations in force: the manifest's, or else the live object's.
     pub fn directives(&self) -> Option<&Directives> {
         self.target.as_ref().map(|target| &target.directives).or_else(|| self.live.as_ref()?.directives())
+    }
+
+    /// The object, if the application's users may see it. Declaring an object is not enough for that.
+    pub fn visible(&self, policy: &Policy) -> Option<&Arc<Live>> {
+        self.live.as_ref().filter(|_| policy.permit(&self.key).is_ok())
     }
 
     /// Its sync wave.

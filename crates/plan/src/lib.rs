@@ -6,15 +6,18 @@
 //! - An object is deleted only through [`Action::Prune`], a hook's delete policy, or a recreation that was asked for.
 //! - A [`Run`] keeps what must survive a crash in its `OperationState`, and asks for it to be stored before it acts.
 
+mod comparison;
 mod decide;
 mod depends;
 mod desired;
 mod effect;
 mod entry;
+mod glance;
 mod live;
 mod memo;
 mod order;
 mod orphans;
+mod outline;
 mod plan;
 mod policy;
 mod random;
@@ -24,21 +27,28 @@ mod run;
 mod teardown;
 #[cfg(test)]
 mod tests;
+mod tree;
 mod urls;
 mod wake;
+mod why;
 
+pub use comparison::Comparison;
 pub use decide::{Decision, Situation, baseline, decide, is_whole};
 pub use depends::{dependencies, dependency_cycle, is_settled};
 pub use desired::{Context, Desired, Target};
 pub use effect::{Deed, Effect, Outcome};
 pub use entry::{Action, Entry, Hold, Immutable, State, Unknown, Way};
+pub use glance::Glance;
 pub use live::{Detail, Lens, Live};
 pub use memo::Memo;
-pub use orphans::count_orphans;
+pub use orphans::orphans;
+pub use outline::{Outline, Reference, Step, Verb};
 pub use plan::{Observed, Plan, plan};
 pub use policy::Policy;
 pub use report::{Notice, Report, Trouble};
 pub use request::Request;
 pub use run::{Next, Run, Surroundings};
 pub use teardown::{Teardown, hook_finalizers, propagation_of, teardown};
+pub use tree::Tree;
 pub use wake::{child_matters, managed_matters, orphan_matters};
+pub use why::{Case, Reason, Topic, Waking, Why};

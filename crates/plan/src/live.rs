@@ -7,7 +7,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use tiphys_health::Health;
 use tiphys_object::{Digest, Fields, GroupKind, Name, ObjectKey, Packed};
-use tiphys_spec::{Claim, ClusterSpec, Directives, Settings, names};
+use tiphys_spec::{Claim, ClusterSpec, Directives, HealthStatus, Settings, names};
+
+use crate::Glance;
 
 /// The settings through which one cluster's objects are read.
 #[derive(Clone)]
@@ -57,6 +59,10 @@ pub struct Live {
     pub derived: bool,
     /// It is being deleted.
     pub deleting: bool,
+    /// When it was created, in seconds since 1970.
+    created: u32,
+    /// How it is doing, once somebody has asked for a tree with its kind in it.
+    pub glance: Option<Box<Glance>>,
     /// A pod's images.
     pub images: Box<[Name]>,
     /// The rest, kept only for objects that an application tracks or declares.
@@ -76,8 +82,6 @@ pub struct Detail {
     pub held: bool,
     /// Its controller has not confirmed the latest change, so the health may describe the state before.
     pub unconfirmed: bool,
-    /// When it was created.
-    pub created: Option<Timestamp>,
     /// Where it can be reached from outside.
     pub urls: Box<[String]>,
     /// A digest of `spec` and `status`, where the health depends on nothing else but the generation.
@@ -96,6 +100,7 @@ struct Metadata {
     namespace: Name,
     uid: Name,
     resource_version: Name,
+    creation_timestamp: Option<Name>,
     deletion_timestamp: Option<Name>,
     owner_references: Option<Vec<Reference>>,
     annotations: Value,
@@ -135,6 +140,7 @@ impl Live {
             namespace,
             uid,
             resource_version,
+            creation_timestamp,
             deletion_timestamp,
             owner_references,
             annotations,
@@ -161,6 +167,10 @@ impl Live {
             owners,
             derived,
             deleting: deletion_timestamp.is_some(),
+            created: creation_timestamp
+                .and_then(|text| text.parse::<Timestamp>().ok()?.as_second().try_into().ok())
+                .unwrap_or_default(),
+            glance: None,
             images: containers.map(|container| container.image).filter(|image| !image.is_empty()).collect(),
             detail: None,
         })
@@ -169,13 +179,7 @@ impl Live {
     /// Adds the [`Detail`], from the text that was skimmed. `before` is the state that this one follows.
     pub fn read_whole(&mut self, json: &str, lens: &Lens, before: Option<&Self>) {
         let mut object: Value = serde_json::from_str(json).unwrap_or_default();
-        let body = if object.get("kind").is_some() {
-            Packed::from_json(json)
-        } else {
-            object.put(&["apiVersion"], self.key.kind.api_version(&self.version).into());
-            object.put(&["kind"], self.key.kind.kind.as_str().into());
-            Packed::new(&object)
-        };
+        let body = if self.name_kind(&mut object) { Packed::new(&object) } else { Packed::from_json(json) };
         let script = lens.settings.health_script(&self.key.kind);
         // Annotating a Deployment raises its generation, which is no rollout.
         let substance = (self.key.kind.pair() == ("apps", "Deployment") && script.is_none() && !self.deleting)
@@ -190,10 +194,34 @@ impl Live {
             health: unchanged.map_or_else(|| tiphys_health::assess(&object, script), |old| old.health.clone()),
             held: object.items(&["metadata", "finalizers"]).iter().any(|name| name == names::HOOK_FINALIZER),
             unconfirmed: !self.key.kind.is_built_in() && object.at(&["status", "observedGeneration"]) != generation,
-            created: object.text(&["metadata", "creationTimestamp"]).parse().ok(),
             urls: crate::urls::external(&object).into(),
             substance,
         }));
+    }
+
+    /// Adds the [`Glance`], from the text that was skimmed, if a tree can hold the object for its owner's sake.
+    pub fn read_glance(&mut self, json: &str, lens: &Lens) {
+        if self.owners.is_empty() && self.detail.is_none() {
+            return;
+        }
+        let mut object: Value = serde_json::from_str(json).unwrap_or_default();
+        self.name_kind(&mut object);
+        self.glance = Some(Box::new(Glance::of(&object, lens.settings.health_script(&self.key.kind))));
+    }
+
+    /// The items of a list do not say what they are. It tells whether this was one.
+    fn name_kind(&self, object: &mut Value) -> bool {
+        let is_nameless = object.get("kind").is_none();
+        if is_nameless {
+            object.put(&["apiVersion"], self.key.kind.api_version(&self.version).into());
+            object.put(&["kind"], self.key.kind.kind.as_str().into());
+        }
+        is_nameless
+    }
+
+    /// When it was created.
+    pub fn created(&self) -> Option<Timestamp> {
+        Timestamp::from_second(self.created.into()).ok().filter(|_| self.created > 0)
     }
 
     /// The UID, in the form that indexes use.
@@ -218,7 +246,14 @@ impl Live {
 
     /// Its health, if it has one.
     pub fn health(&self) -> Option<&Health> {
-        self.detail.as_ref()?.health.as_ref()
+        let glanced = || self.glance.as_ref()?.health.as_ref();
+        self.detail.as_ref().map_or_else(glanced, |detail| detail.health.as_ref())
+    }
+
+    /// Its health as a status shows it.
+    pub fn health_status(&self) -> Option<HealthStatus> {
+        let Health { status, message, .. } = self.health()?;
+        Some(HealthStatus { status: *status, message: message.clone(), last_transition_time: None })
     }
 
     /// What its annotations ask for.

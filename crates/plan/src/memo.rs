@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use tiphys_diff::{Receipt, RuleError, Rules, Verdict};
+use tiphys_diff::{Explanation, Receipt, RuleError, Rules, Verdict};
 use tiphys_object::{Digest, Name, ObjectKey};
+use tiphys_spec::SyncOptions;
 
-use crate::{Live, Policy, State, Target, Unknown};
+use crate::{Entry, Live, Policy, State, Target, Unknown};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Compared {
     uid: Name,
     receipt: Receipt,
@@ -18,7 +19,7 @@ struct Compared {
 }
 
 /// One application's remembered comparisons. Losing them costs time and a few dry runs, and changes no plan.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Memo {
     compared: BTreeMap<ObjectKey, Compared>,
     /// Dry runs that got no answer, since the last [`Memo::retry_dry_runs`].
@@ -54,6 +55,14 @@ impl Memo {
     /// Lets the next plan ask again for what was [unanswered](Self::unanswered).
     pub fn retry_dry_runs(&mut self) {
         self.unanswered.clear();
+    }
+
+    /// The comparison of an entry, with values. There is none of an object that the project does not permit.
+    pub fn explain(&self, entry: &Entry, policy: &Policy, options: &SyncOptions) -> Option<Explanation> {
+        let (target, live) = (entry.target.as_ref()?, entry.visible(policy).filter(|live| live.detail.is_some())?);
+        let none = Receipt::default();
+        let receipt = self.compared.get(&entry.key).filter(|it| it.uid == live.uid).map_or(&none, |it| &it.receipt);
+        tiphys_diff::explain(&target.body.unpack(), &live.body(), &policy.rules(target, options).ok()?, receipt).ok()
     }
 
     pub(crate) fn needing(&self, key: &ObjectKey, need: Unknown) -> State {

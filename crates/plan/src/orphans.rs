@@ -1,10 +1,17 @@
 //! Objects in a destination namespace that belong to no application.
 
+use std::sync::Arc;
+
 use crate::live::without_ordinal;
 use crate::{Desired, Live, Policy};
 
-/// Counts the orphans among all the objects of one namespace. `exists` tells whether an application does.
-pub fn count_orphans(objects: &[&Live], desired: &Desired, policy: &Policy, exists: impl Fn(&str) -> bool) -> usize {
+/// The orphans among all the objects of one namespace. `exists` tells whether an application does.
+pub fn orphans<'a>(
+    objects: &[&'a Arc<Live>],
+    desired: &Desired,
+    policy: &Policy,
+    exists: impl Fn(&str) -> bool,
+) -> Vec<&'a Arc<Live>> {
     let sets: Vec<&str> =
         objects.iter().filter(|live| live.key.kind.kind == "StatefulSet").map(|live| live.key.name.as_str()).collect();
     let outlived_its_set = |live: &Live| {
@@ -14,13 +21,13 @@ pub fn count_orphans(objects: &[&Live], desired: &Desired, policy: &Policy, exis
             !sets.iter().any(|set| stem.strip_suffix(set).is_some_and(|template| template.ends_with('-')))
         })
     };
-    let is_orphan = |live: &&&Live| {
+    let is_orphan = |live: &&Arc<Live>| {
         (!live.derived || outlived_its_set(live))
             && !live.claim.as_ref().is_some_and(|claim| exists(&claim.instance))
             && desired.get(&live.key).is_none()
             && is_reported(live, policy)
     };
-    objects.iter().filter(is_orphan).count()
+    objects.iter().copied().filter(is_orphan).collect()
 }
 
 /// Whether the project would report this object if it belonged to nobody.

@@ -78,7 +78,7 @@ impl Plan {
 /// Works out the state of every object, and what `request` does with it.
 pub fn plan(desired: &Desired, observed: &Observed, policy: &Policy, request: &Request, memo: &mut Memo) -> Plan {
     let mut planner = Planner { desired, observed, policy, request, memo };
-    let declared = desired.targets.iter().filter(|target| !request.deleting || is_delete_hook(target));
+    let declared = desired.targets.iter().filter(|target| !request.deleting || target.directives.is_delete_hook());
     let mut entries: Vec<Entry> = declared.map(|target| planner.declared(target)).collect();
     let taken: BTreeSet<ObjectKey> = entries.iter().map(|entry| entry.key.clone()).collect();
 
@@ -231,8 +231,7 @@ impl Planner<'_> {
         let Some(directives) = live.directives() else {
             return Some(entry(self.memo.needing(key, Unknown::NeedsContent), Action::Nothing));
         };
-        let for_deletion =
-            directives.hook.as_ref().is_some_and(|hook| hook.types.iter().any(|kind| kind.phase().is_none()));
+        let for_deletion = directives.is_delete_hook();
         if directives.skip || (directives.hook.is_some() && (!self.request.deleting || for_deletion)) {
             return Some(entry(State::Hook, Action::Nothing));
         }
@@ -269,10 +268,6 @@ fn keep_namespaces_in_use(entries: &mut [Entry], observed: &Observed, request: &
             entry.action = Action::Hold(Hold::InUse);
         }
     }
-}
-
-fn is_delete_hook(target: &Target) -> bool {
-    target.directives.hook.as_ref().is_some_and(|hook| hook.types.iter().any(|kind| kind.phase().is_none()))
 }
 
 pub(crate) fn holds_data(key: &ObjectKey) -> bool {

@@ -152,7 +152,7 @@ impl Policy {
     }
 
     /// Whether the project lets the application touch this object.
-    pub(crate) fn permit(&self, key: &ObjectKey) -> Result<(), String> {
+    pub fn permit(&self, key: &ObjectKey) -> Result<(), String> {
         let refusal = self.project.permits_resource(key, &self.cluster.server, &self.cluster.name);
         refusal.map_err(|refusal| refusal.to_string())
     }

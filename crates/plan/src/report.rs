@@ -1,13 +1,12 @@
 //! A plan as an Application's status shows it.
 
 use std::collections::BTreeSet;
-use std::fmt::Display;
 
 use tiphys_diff::Changes;
 use tiphys_spec::{Gate, HealthCode, HealthStatus, ResourceStatus, SyncCode};
 
 use crate::plan::NO_NAMESPACE;
-use crate::{Action, Entry, Hold, Observed, Plan, Policy, State, Unknown};
+use crate::{Action, Entry, Observed, Plan, Policy, State, Unknown};
 
 /// The type of a condition. Its name is the one in the status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -131,10 +130,8 @@ fn resource(entry: &Entry, observed: &Observed, policy: &Policy, with_health: bo
     let options = entry.directives().map(|directives| directives.sync_options.or(&policy.options));
     let Entry { key, state, action, .. } = entry;
     let remembered = observed.inventory.get(key).filter(|_| entry.version().is_empty());
-    let health = match entry.live.as_ref().and_then(|live| live.health()) {
-        Some(health) => Some((health.status, health.message.as_str())),
-        None => (*state == State::Missing).then_some((HealthCode::Missing, "")),
-    };
+    let missing =
+        || (*state == State::Missing).then(|| HealthStatus { status: HealthCode::Missing, ..Default::default() });
     ResourceStatus {
         group: key.kind.group.to_string(),
         version: remembered.map_or(entry.version(), |version| version).to_owned(),
@@ -147,11 +144,9 @@ fn resource(entry: &Entry, observed: &Observed, policy: &Policy, with_health: bo
             State::Unknown(_) => Some(SyncCode::Unknown),
             State::Hook => None,
         },
-        health: health.filter(|_| with_health).map(|(status, message)| HealthStatus {
-            status,
-            message: message.to_owned(),
-            last_transition_time: None,
-        }),
+        health: with_health
+            .then(|| entry.live.as_ref().and_then(|live| live.health_status()).or_else(missing))
+            .flatten(),
         hook: entry.directives().is_some_and(|directives| directives.hook.is_some()),
         sync_wave: entry.wave().into(),
         requires_pruning: matches!(action, Action::Prune { .. }),
@@ -165,8 +160,6 @@ fn resource(entry: &Entry, observed: &Observed, policy: &Policy, with_health: bo
 fn remark(entry: &Entry, observed: &Observed, policy: &Policy) -> Option<Notice> {
     let key = &entry.key;
     let validates = || entry.directives().is_none_or(|it| it.sync_options.or(&policy.options).validate != Some(false));
-    let retained =
-        |why: &dyn Display| (Trouble::RetainedResourceWarning, format!("{key} is not in Git and is kept: {why}"));
     let (trouble, message) = match (&entry.state, &entry.action) {
         _ if observed.lacks_namespace(key) => (Trouble::InvalidSpecError, format!("{key}: {NO_NAMESPACE}")),
         (State::InSync(Changes(dropped)), _) if !dropped.is_empty() && validates() => {
@@ -174,8 +167,9 @@ fn remark(entry: &Entry, observed: &Observed, policy: &Policy) -> Option<Notice>
         }
         // That is how a user says that a kept object needs no reminder.
         _ if entry.ignore_extraneous => return None,
-        (_, Action::Hold(Hold::PruneDisabled)) => retained(&"Prune=false"),
-        (_, Action::Hold(hold)) => retained(hold),
+        (_, Action::Hold(hold)) => {
+            (Trouble::RetainedResourceWarning, format!("{key} is not in Git and is kept: {}", hold.cause()))
+        }
         _ => return None,
     };
     Some(Notice::new(trouble, message))

@@ -102,9 +102,8 @@ fn hooks(plan: &Plan, kind: HookType) -> Vec<&Entry> {
 fn run_hooks(plan: &Plan, kind: HookType, since: Timestamp) -> Option<Teardown> {
     let (mut effects, mut failed, mut running) = (Vec::new(), Vec::new(), false);
     for entry in hooks(plan, kind) {
-        let is_old = |hook: &crate::Live| {
-            hook.detail.as_ref().is_some_and(|it| it.created < Some(since)) && !holds_data(&hook.key)
-        };
+        let is_old =
+            |hook: &crate::Live| hook.detail.is_some() && hook.created() < Some(since) && !holds_data(&hook.key);
         match (&entry.action, &entry.target, &entry.live) {
             (Action::Refuse(why), ..) => {
                 return Some(Teardown::Stuck(format!("{kind} hook {}: {why}", entry.key), Vec::new()));

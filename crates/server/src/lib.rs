@@ -2,6 +2,11 @@
 //!
 //! Nothing here changes an Application. A webhook can only cause a fetch of a repository that is already in use.
 
+mod api;
+mod call;
+mod login;
+mod services;
+mod status;
 mod webhook;
 
 use std::sync::Arc;

@@ -37,6 +37,7 @@ mod submodules;
 #[cfg(test)]
 mod tests;
 mod tls;
+mod upload;
 mod web;
 
 pub use access::{Access, Route};

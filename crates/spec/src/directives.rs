@@ -55,6 +55,11 @@ impl Default for DeletePolicy {
 }
 
 impl Directives {
+    /// Whether it is a hook that runs when its application is deleted.
+    pub fn is_delete_hook(&self) -> bool {
+        self.hook.as_ref().is_some_and(|hook| hook.types.iter().any(|kind| kind.phase().is_none()))
+    }
+
     /// Reads the map `metadata.annotations`, which may be null.
     pub fn read(annotations: &Value) -> Self {
         let mut reader = Annotations { map: annotations, problems: Vec::new() };

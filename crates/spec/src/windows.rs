@@ -112,7 +112,8 @@ impl ProjectSpec {
 }
 
 impl SyncWindow {
-    fn covers(&self, app_name: &str, destination: &Destination) -> bool {
+    /// Whether it applies to this application.
+    pub fn covers(&self, app_name: &str, destination: &Destination) -> bool {
         let lists = [
             (&self.applications, &[app_name][..]),
             (&self.namespaces, &[destination.namespace.as_str()][..]),
@@ -121,6 +122,11 @@ impl SyncWindow {
         let set = lists.iter().filter(|(patterns, _)| !patterns.is_empty());
         let matched = set.map(|(patterns, values)| values.iter().any(|value| glob::matches_any(patterns, value)));
         matched.reduce(|a, b| if self.and_operator { a && b } else { a || b }).unwrap_or(false)
+    }
+
+    /// Whether `now` lies within it.
+    pub fn is_active(&self, now: Timestamp) -> Result<bool, WindowFault> {
+        self.read(now).map(|reading| reading.active)
     }
 
     fn read(&self, now: Timestamp) -> Result<Reading, WindowFault> {

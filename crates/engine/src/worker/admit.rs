@@ -42,7 +42,7 @@ impl Worker {
         policy.user = user;
         let known = &mut self.handle.interests.lock().policy;
         if known.as_deref() != Some(&policy) {
-            self.memo.reconsider();
+            self.handle.memo.lock().reconsider();
             *known = None;
         }
         Ok(known.get_or_insert_with(|| Arc::new(policy)).clone())

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tiphys_cluster::{Depth, Scope};
+use tiphys_cluster::{Depth, Scope, Store};
 use tiphys_object::{GroupKind, Name};
-use tiphys_plan::{Desired, Live, Notice, Plan, Policy, Request, Trouble, count_orphans, hook_finalizers};
+use tiphys_plan::{Desired, Live, Notice, Plan, Policy, Request, Trouble, hook_finalizers, orphans};
 use tiphys_spec::Summary;
 
 use super::Worker;
@@ -15,14 +15,14 @@ use super::publish::Draft;
 use crate::app::App;
 
 /// A list that only adds to a status must not hold it up for long.
-const PATIENCE: Duration = Duration::from_secs(5);
+pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 
 const POD: (&str, &str) = ("", "Pod");
 const REPLICA_SET: (&str, &str) = ("apps", "ReplicaSet");
 const JOB: (&str, &str) = ("batch", "Job");
 
 /// The kinds on the way from an object of `kind` to its pods.
-fn kinds_below(kind: &GroupKind) -> &'static [(&'static str, &'static str)] {
+pub(super) fn kinds_below(kind: &GroupKind) -> &'static [(&'static str, &'static str)] {
     match kind.pair() {
         ("apps", "Deployment") => &[REPLICA_SET, POD],
         ("apps", _) | JOB | ("", "ReplicationController") => &[POD],
@@ -69,7 +69,7 @@ impl Worker {
     }
 
     /// Starts the watches for the application's pods and orphans, and returns their kinds.
-    fn watch_surroundings(&mut self, app: &App, policy: &Policy, desired: &Desired) -> BTreeSet<GroupKind> {
+    pub(super) fn watch_surroundings(&mut self, app: &App, policy: &Policy, desired: &Desired) -> BTreeSet<GroupKind> {
         let cluster = &self.cluster;
         let below = desired.kinds().into_iter().flat_map(|(kind, _)| kinds_below(kind));
         let mut kinds: BTreeSet<GroupKind> = below.map(|(group, kind)| GroupKind::new(group, kind)).collect();
@@ -92,7 +92,10 @@ impl Worker {
     fn summary(&self, plan: &Plan) -> Summary {
         let store = self.cluster.store();
         let roots = || plan.entries.iter().filter(|entry| !entry.auxiliary).filter_map(|entry| entry.live.as_deref());
-        let images: BTreeSet<&Name> = roots().chain(store.descendants(roots())).flat_map(|live| &live.images).collect();
+        let images: BTreeSet<&Name> = roots()
+            .chain(store.descendants(roots()).into_iter().map(Arc::as_ref))
+            .flat_map(|live| &live.images)
+            .collect();
         let urls: BTreeSet<&String> =
             roots().filter_map(|live| live.detail.as_ref()).flat_map(|detail| &detail.urls).collect();
         Summary {
@@ -101,11 +104,21 @@ impl Worker {
         }
     }
 
+    pub(super) fn orphans_among<'s>(
+        &self,
+        store: &'s Store,
+        namespace: &str,
+        desired: &Desired,
+        policy: &Policy,
+    ) -> Vec<&'s Arc<Live>> {
+        let objects: Vec<_> = store.within(namespace).collect();
+        orphans(&objects, desired, policy, |name| self.engine.registry.get(name).is_some())
+    }
+
     fn orphans(&self, policy: &Policy, desired: &Desired) -> Option<Notice> {
         let count = self.orphans_in.as_ref().map(|namespace| {
             let store = self.cluster.store();
-            let objects: Vec<&Live> = store.within(namespace).map(Arc::as_ref).collect();
-            count_orphans(&objects, desired, policy, |name| self.engine.registry.get(name).is_some())
+            self.orphans_among(&store, namespace, desired, policy).len()
         });
         self.handle.counts.lock().orphans = count;
         let count = count.filter(|count| *count > 0 && policy.project.orphans().is_some_and(|orphans| orphans.warn))?;

@@ -36,7 +36,7 @@ impl Worker {
                 (Outcome::Failed(error), None)
             });
             if let Some((uid, receipt)) = receipt {
-                self.memo.applied(&effect.key, &uid, receipt);
+                self.handle.memo.lock().applied(&effect.key, &uid, receipt);
             }
             outcomes.push(outcome);
         }

@@ -18,11 +18,11 @@ use crate::handle::{Handle, Remote};
 
 /// Sources at known revisions, rendered and prepared.
 #[derive(Clone)]
-pub(super) struct Loaded {
+pub(crate) struct Loaded {
     pub revisions: Vec<String>,
     pub rendered: Arc<Rendered>,
     pub desired: Arc<Desired>,
-    basis: Basis,
+    pub(super) basis: Basis,
 }
 
 /// Why sources give no objects.
@@ -35,7 +35,7 @@ pub(super) struct Failure {
 
 /// Everything besides the revisions that a render and its preparation depend on.
 #[derive(Clone)]
-struct Basis {
+pub(super) struct Basis {
     sources: Digest,
     placement: Digest,
     settings: Arc<Settings>,
@@ -70,7 +70,7 @@ impl Follower for Handle {
 }
 
 impl Loaded {
-    pub fn mooring(&self) -> Mooring {
+    pub(super) fn mooring(&self) -> Mooring {
         Mooring { inputs: self.rendered.inputs, floats: self.rendered.floats }
     }
 
@@ -284,7 +284,7 @@ impl Worker {
         })
     }
 
-    fn basis(&self, sources: &[Source], spec: &ApplicationSpec, policy: &Policy) -> Basis {
+    pub(super) fn basis(&self, sources: &[Source], spec: &ApplicationSpec, policy: &Policy) -> Basis {
         let metadata = spec.sync_policy.as_ref().and_then(|policy| policy.managed_namespace_metadata.as_ref());
         Basis {
             sources: Digest::of(sources),

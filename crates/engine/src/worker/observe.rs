@@ -56,7 +56,7 @@ impl Worker {
                 }
             };
             let observed = self.cluster.read(&scope, look).await;
-            let plan = tiphys_plan::plan(desired, &observed, policy, request, &mut self.memo);
+            let plan = tiphys_plan::plan(desired, &observed, policy, request, &mut self.handle.memo.lock());
             let needs: Vec<_> = plan
                 .unknowns()
                 .filter(|(_, unknown)| matches!(unknown, Unknown::NeedsContent | Unknown::NeedsDryRun))
@@ -78,6 +78,9 @@ impl Worker {
         inventory: &BTreeMap<ObjectKey, Name>,
         policy: &Policy,
     ) {
+        if self.handle.gone.is_up() {
+            return;
+        }
         let head = self.head.as_deref().and_then(|head| head.as_ref().ok()).map(|head| &head.desired);
         let frozen = self.running.as_ref().and_then(|running| running.desired());
         // Without a render, what was declared last is the best that other applications can go by.
@@ -99,7 +102,7 @@ impl Worker {
             let stake = if target.is_resource() { Stake::Declares } else { Stake::Follows };
             stakes.insert(target.key.clone(), stake(Some(target.clone())));
         }
-        self.memo.retain(|key| stakes.contains_key(key));
+        self.handle.memo.lock().retain(|key| stakes.contains_key(key));
         self.handle.planned.raise();
         self.handle.staked.lock().move_to(&self.handle, self.engine.registry.stakes(&policy.cluster.server), stakes);
         self.staked = Staked(in_use, rest);
@@ -172,7 +175,7 @@ impl Worker {
     }
 
     /// Reads the objects and makes the dry runs that a plan lacks.
-    async fn ask(&mut self, needs: &[(&Entry, &Unknown)], policy: &Policy) {
+    pub(super) async fn ask(&mut self, needs: &[(&Entry, &Unknown)], policy: &Policy) {
         let cluster = &self.cluster;
         let questions = Vec::from_iter(needs.iter().map(|(entry, need)| {
             Box::pin(async move {
@@ -198,9 +201,11 @@ impl Worker {
         for (entry, _) in needs {
             let Some(answer) = answers.next().await else { break };
             match answer {
-                Ok(Some((target, live, reply, rules))) => self.memo.tried(target, live, reply.as_ref(), &rules),
+                Ok(Some((target, live, reply, rules))) => {
+                    self.handle.memo.lock().tried(target, live, reply.as_ref(), &rules)
+                }
                 Ok(None) => {}
-                Err(error) => self.memo.unanswered(&entry.key, error),
+                Err(error) => self.handle.memo.lock().unanswered(&entry.key, error),
             }
         }
     }

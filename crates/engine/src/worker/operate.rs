@@ -197,7 +197,7 @@ impl Worker {
         }
     }
 
-    async fn aim(&self, run: &mut Run, app: &App, policy: &Policy) -> Result<(), String> {
+    pub(super) async fn aim(&self, run: &mut Run, app: &App, policy: &Policy) -> Result<(), String> {
         if run.outline().sync_result.is_some() {
             return Ok(());
         }
@@ -279,7 +279,7 @@ impl Worker {
     }
 }
 
-fn local_manifests(texts: &[String]) -> Result<Vec<Packed>, String> {
+pub(super) fn local_manifests(texts: &[String]) -> Result<Vec<Packed>, String> {
     let read = |(position, text): (usize, &String)| {
         let failed = |cause: String| format!("operation.sync.manifests[{position}]: {cause}");
         let manifest = tiphys_object::yaml::parse_one(text).map_err(|error| failed(error.to_string()))?;

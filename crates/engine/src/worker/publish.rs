@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tiphys_cluster::{Collection, Refusal};
-use tiphys_object::{Digest, Fields, Packed};
+use tiphys_object::{Digest, Fields};
 use tiphys_plan::Notice;
 use tiphys_spec::{ApplicationStatus, ComparedTo, Condition, HealthCode, OperationState, SourceType, SyncCode, names};
 use tokio::time::Instant;
@@ -96,7 +96,8 @@ impl Draft {
             return;
         }
         let subject = |status: &ApplicationStatus| Digest::of(&(status.sync.revisions(), &status.sync.compared_to));
-        let unchanged = app.refresh().is_none() && subject(status) == subject(stored);
+        // Clients take a sync for unfinished until the comparison is as recent as its end.
+        let unchanged = app.refresh().is_none() && subject(status) == subject(stored) && !self.ends_operation;
         status.reconciled_at = stored.reconciled_at.filter(|_| unchanged).or(now);
         status.controller_namespace = namespace.to_owned();
 
@@ -155,9 +156,9 @@ impl Worker {
         if self.is_stopping() && !draft.ends_operation {
             return Err(Interrupted::Stopping);
         }
-        let stored = self.write(app, patch, exact).await?;
+        let mut stored = self.write(app, patch, exact).await?;
         self.written = Some((meant, Digest::of(&stored["status"])));
-        let document = Document::new(&stored, Packed::new(&stored), &self.engine.namespace);
+        let document = Document::new(&mut stored, &self.engine.namespace);
         self.seen = Some(document.fingerprint);
         self.engine.events.tell(&document, &app.status, &draft.status);
         for condition in draft.status.conditions.iter().filter(|condition| !app.status.conditions.contains(condition)) {
@@ -204,10 +205,10 @@ impl Worker {
                 Err(error) => Err(error),
             };
             let fresh = fresh.map_err(|error| Interrupted::Unwritten(error.message))?;
-            let fresh = fresh
+            let mut fresh = fresh
                 .filter(|fresh| fresh["metadata"]["uid"] == app.raw["metadata"]["uid"])
                 .ok_or(Interrupted::Stopping)?;
-            let document = Document::new(&fresh, Packed::new(&fresh), &self.engine.namespace);
+            let document = Document::new(&mut fresh, &self.engine.namespace);
             let outdated = self.seen != Some(document.fingerprint);
             self.engine.registry.update(&self.handle, document);
             if outdated {

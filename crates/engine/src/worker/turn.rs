@@ -22,18 +22,19 @@ impl Worker {
     pub(super) async fn turn(&mut self, mut app: App) -> Result<(), Interrupted> {
         if self.is_paused(&app) {
             *self.handle.interests.lock() = Default::default();
-            (self.head, self.lapsed) = (None, true);
+            (self.head, *self.handle.head.lock(), self.lapsed) = (None, None, true);
             return Ok(());
         }
         let engine = self.engine.clone();
         let busy = engine.pace.busy();
-        self.memo.retry_dry_runs();
+        self.handle.memo.lock().retry_dry_runs();
         self.take_up_operation(&app);
         let mut draft = Draft::of(&app);
         if let Some(since) = app.deleted_at().filter(|_| self.running.is_none()) {
             return self.delete(app, draft, since).await;
         }
         let footing = self.find_footing(&mut app).await;
+        *self.handle.head.lock() = footing.as_ref().ok().map(|footing| footing.head.clone());
 
         loop {
             let ended = self.operate(&mut app, &mut draft, footing.as_ref()).await?;
