@@ -6,11 +6,11 @@ use std::rc::Rc;
 
 use serde_json::Value as Json;
 
-use crate::Options;
 use crate::error::Result;
-use crate::functions::Pattern;
+use crate::functions::{Pattern, helpers};
 use crate::limits::{Budget, deeper, items_fit, text_fits};
 use crate::value::{Dict, List, Value};
+use crate::{Answers, Options, Scope};
 
 /// Roughly the memory of a list's item, of a dict's entry, and of a small dict.
 pub const ITEM_COST: usize = 32;
@@ -22,6 +22,8 @@ pub struct Context {
     pub budget: Budget,
     pub random: RefCell<fastrand::Rng>,
     pub patterns: RefCell<HashMap<String, Rc<Pattern>>>,
+    /// Present in a [`Scope`].
+    pub answers: Option<Answers>,
     dicts: RefCell<Vec<Rc<Dict>>>,
 }
 
@@ -37,7 +39,14 @@ impl Drop for Context {
 impl Context {
     pub fn new(options: Options) -> Self {
         let random = fastrand::Rng::with_seed(options.seed).into();
-        Self { options, budget: Budget::default(), random, patterns: RefCell::default(), dicts: RefCell::default() }
+        let (patterns, dicts) = Default::default();
+        Self { options, budget: Budget::default(), random, patterns, answers: None, dicts }
+    }
+
+    pub fn of(scope: &Scope<'_>) -> Self {
+        let mut context = Self::new(scope.options);
+        context.answers = Some(scope.answers.clone());
+        context
     }
 
     pub fn spend(&self, bytes: usize) -> Result<()> {
@@ -118,8 +127,11 @@ impl Context {
     /// The template's own copy of the `reachable` keys of `data`.
     pub fn data(&self, data: &Json, reachable: Option<&HashSet<String>>) -> Result<Value> {
         let Json::Object(fields) = data else { return self.import(data, 0) };
-        let wanted = fields.iter().filter(|(key, _)| reachable.is_none_or(|keys| keys.contains(*key)));
-        self.dict(wanted.map(|(key, value)| Ok((&**key, self.parameter(key, value)?))))
+        let is_wanted = |key: &str| reachable.is_none_or(|keys| keys.contains(key));
+        let packages = helpers::PACKAGES.into_iter().filter(|(name, _)| self.answers.is_some() && is_wanted(name));
+        let packages = packages.map(|(name, _)| Ok((name, helpers::package(self, name)?)));
+        let wanted = fields.iter().filter(|(key, _)| is_wanted(key));
+        self.dict(packages.chain(wanted.map(|(key, value)| Ok((&**key, self.parameter(key, value)?)))))
     }
 
     /// Generators give `values` and a cluster's labels and annotations as maps of strings.
@@ -130,6 +142,7 @@ impl Context {
         };
         match (key, value) {
             ("values", _) => strings(value),
+            ("context", _) if self.answers.is_some() => strings(value),
             ("metadata", Json::Object(parts)) => {
                 self.dict(parts.iter().map(|(key, part)| Ok((&**key, strings(part)?))))
             }
@@ -146,7 +159,10 @@ impl Context {
         Ok(match json {
             Json::Null => Value::Nil,
             Json::Bool(flag) => Value::Bool(*flag),
-            Json::Number(number) => Value::Float(number.as_f64().unwrap_or_default()),
+            Json::Number(number) => match number.as_i64().filter(|_| self.answers.is_some()) {
+                Some(whole) => Value::Int(whole),
+                None => Value::Float(number.as_f64().unwrap_or_default()),
+            },
             Json::String(text) => self.spend(text.len()).map(|()| text.as_str().into())?,
             Json::Array(items) => self.try_list(items.iter().map(|item| self.import(item, depth)))?,
             Json::Object(map) => self.dict(map.iter().map(|(key, value)| Ok((&**key, self.import(value, depth)?))))?,

@@ -1,8 +1,8 @@
 //! What can go wrong, and where.
 
-use crate::Limit;
+use crate::{Limit, Question};
 
-/// Why a template could not be read or rendered.
+/// Why a template or an expression could not be read or rendered.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}, column {column}: {cause}")]
 pub struct TemplateError {
@@ -34,6 +34,12 @@ pub enum Cause {
     /// A key is absent, and the option `missingkey=error` is set.
     #[error("there is no key {0:?}; for a key that may be absent, use dig or hasKey")]
     MissingKey(String),
+    /// An expression needs something that the data does not have, or not yet.
+    #[error("cannot read {0}: the value is absent; test it with != nil, or use ?. and ??")]
+    Absent(String),
+    /// The run can go on once the scope holds the answer.
+    #[error("the application's repository cannot be read here")]
+    Asks(Question),
     /// A value cannot be used as the template asks.
     #[error("{0}")]
     Value(String),

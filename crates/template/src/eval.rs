@@ -2,18 +2,19 @@
 
 use crate::context::{Context, ITEM_COST, Text};
 use crate::error::{At, Fault, refuse};
+use crate::escape::Escaper;
 use crate::functions;
 use crate::limits::deeper;
 use crate::syntax::{Action, Body, Command, Node, Operand, Pipeline, Program, Term};
 use crate::value::Value;
-use crate::{Cause, MissingKey, Options};
+use crate::{Cause, Format, MissingKey};
 
 type Result<T, E = Fault> = std::result::Result<T, E>;
 
-pub fn run(program: &Program, data: &serde_json::Value, options: &Options) -> Result<String> {
-    let context = &Context::new(*options);
+pub fn run(program: &Program, data: &serde_json::Value, context: &Context, format: Format) -> Result<String> {
     let data = context.data(data, program.reachable.as_ref()).at(0)?;
-    let mut machine = Machine { program, context, output: context.text(), variables: Vec::new() };
+    let (output, escaper) = (context.text(), Escaper::new(format));
+    let mut machine = Machine { program, context, output, variables: Vec::new(), escaper, prepared: false };
     machine.body(&program.main, data, 0)?;
     Ok(machine.output.built)
 }
@@ -29,13 +30,17 @@ struct Machine<'a> {
     program: &'a Program,
     context: &'a Context,
     output: Text<'a>,
-    variables: Vec<Value>,
+    /// Each with whether it is `prepared`.
+    variables: Vec<(Value, bool)>,
+    escaper: Escaper,
+    /// The template did some escaping of its own on the way to the value that is being worked out.
+    prepared: bool,
 }
 
 impl Machine<'_> {
     fn body(&mut self, body: &Body, dot: Value, depth: usize) -> Result<()> {
-        let outer = std::mem::replace(&mut self.variables, vec![Value::Nil; body.slots]);
-        self.variables[0] = dot.clone();
+        let outer = std::mem::replace(&mut self.variables, vec![(Value::Nil, false); body.slots]);
+        self.variables[0].0 = dot.clone();
         self.nodes(&body.nodes, &dot, depth)?;
         self.variables = outer;
         Ok(())
@@ -53,12 +58,12 @@ impl Machine<'_> {
     }
 
     fn node(&mut self, &Node { at, ref action }: &Node, dot: &Value, depth: usize) -> Result<Flow> {
+        self.prepared = false;
         match action {
             Action::Text(text) => self.output.push(text).at(at)?,
             Action::Print(pipeline) => match self.pipeline(pipeline, dot, depth)? {
                 _ if !pipeline.assigns.is_empty() => {}
-                Value::Nil => self.output.push("<no value>").at(at)?,
-                value => self.output.value(&value).at(at)?,
+                value => self.print(&value).at(at)?,
             },
             Action::Choose { moves_dot, branches, otherwise } => {
                 let depth = deeper(depth).at(at)?;
@@ -80,7 +85,7 @@ impl Machine<'_> {
                 for (key, item) in turns {
                     self.context.budget.step().at(at)?;
                     for (slot, value) in over.assigns.iter().rev().zip([item.clone(), key]) {
-                        self.variables[*slot] = value;
+                        self.variables[*slot] = (value, false);
                     }
                     if self.nodes(each, &item, depth)? == Flow::Break {
                         break;
@@ -98,6 +103,16 @@ impl Machine<'_> {
             Action::Continue => return Ok(Flow::Continue),
         }
         Ok(Flow::Next)
+    }
+
+    fn print(&mut self, value: &Value) -> Result<(), Cause> {
+        let text = match value {
+            Value::Nil => "<no value>".to_owned(),
+            _ if self.escaper.format == Format::Text => return self.output.value(value),
+            _ => self.context.show(value)?,
+        };
+        let escaped = self.escaper.escape(&self.output.built, &text, self.prepared);
+        self.output.push(&escaped)
     }
 
     fn turns<'v>(
@@ -127,7 +142,7 @@ impl Machine<'_> {
         }
         let value = piped.unwrap_or_default();
         for slot in &pipeline.assigns {
-            self.variables[*slot] = value.clone();
+            self.variables[*slot] = (value.clone(), self.prepared);
         }
         Ok(value)
     }
@@ -152,6 +167,15 @@ impl Machine<'_> {
             values.push(value);
         }
         values.extend(piped);
+        let format = self.escaper.format;
+        self.prepared |= match term {
+            Term::Function(function) => format.is_made_by(function.name),
+            Term::Text(literal) => format.is_written_in(literal),
+            Term::Variable(slot) if self.variables[*slot].1 => true,
+            // Whoever writes the template also writes these two, and may keep a whole path there.
+            _ if format == Format::Path && fields.first().is_some_and(|it| it == "secrets" || it == "context") => true,
+            _ => fields.last().is_some_and(|name| name == "QueryEscape" && format.is_made_by(name)),
+        };
         if let Some(function) = function {
             return function.call(self.context, &values).at(at);
         }
@@ -162,7 +186,7 @@ impl Machine<'_> {
             Term::Int(number) => Value::Int(*number),
             Term::Float(number) => Value::Float(*number),
             Term::Text(text) => self.context.spend(text.len()).map(|()| text.as_str().into()).at(at)?,
-            Term::Variable(slot) => self.variables[*slot].clone(),
+            Term::Variable(slot) => self.variables[*slot].0.clone(),
             Term::Function(function) => function.call(self.context, &[]).at(at)?,
             Term::Group(pipeline) => self.pipeline(pipeline, dot, deeper(depth).at(at)?)?,
         };
@@ -175,11 +199,14 @@ impl Machine<'_> {
         let mut absent = true;
         for (place, name) in fields.iter().enumerate() {
             self.context.spend(ITEM_COST + name.len())?;
+            let has_arguments = place + 1 == fields.len() && !arguments.is_empty();
             let found = match &value {
                 Value::Nil if absent => None,
-                Value::Dict(dict) => dict.get(name).or_else(|| (missing_key == MissingKey::Zero).then(|| dict.zero())),
-                Value::Time(_) | Value::Version(_) => {
-                    let given = if place + 1 == fields.len() { std::mem::take(&mut arguments) } else { &[] };
+                Value::Dict(dict) if !(has_arguments && self.context.answers.is_some()) => {
+                    dict.get(name).or_else(|| (missing_key == MissingKey::Zero).then(|| dict.zero()))
+                }
+                Value::Time(_) | Value::Version(_) | Value::Duration(_) | Value::Dict(_) => {
+                    let given = if has_arguments { std::mem::take(&mut arguments) } else { &[] };
                     Some(functions::call_method(self.context, &value, name, given)?)
                 }
                 other => refuse!("cannot read .{name} of {}", other.described()),

@@ -4,6 +4,7 @@ mod casing;
 mod dates;
 mod dicts;
 mod encoding;
+pub mod helpers;
 mod layout;
 mod lists;
 mod logic;
@@ -20,6 +21,10 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::LazyLock;
 
+pub use Arity::{AtLeast, Exactly};
+pub use dates::{duration, parse_time};
+pub use encoding::export;
+pub use logic::same;
 pub use patterns::Pattern;
 
 use crate::Cause;
@@ -27,19 +32,18 @@ use crate::context::{Context, ITEM_COST};
 use crate::error::{Result, refuse};
 use crate::limits::text_fits;
 use crate::value::{Dict, Value};
-use Arity::{AtLeast, Exactly};
 
 /// A message can quote a value, and ends up in a status.
 const MAX_PROBLEM: usize = 500;
 
 #[derive(Clone, Copy, Debug)]
-enum Arity {
+pub enum Arity {
     Exactly(usize),
     AtLeast(usize),
 }
 
 /// The names of a function, separated by spaces, its number of arguments, and its body.
-type Entry = (&'static str, Arity, fn(&Call<'_>) -> Result<Value>);
+pub type Entry = (&'static str, Arity, fn(&Call<'_>) -> Result<Value>);
 
 const AREAS: [&[Entry]; 13] = [
     casing::FUNCTIONS,
@@ -58,7 +62,7 @@ const AREAS: [&[Entry]; 13] = [
 ];
 
 /// The functions that are left out, and why.
-pub const UNSUPPORTED: [(&str, &str); 4] = [
+pub const UNSUPPORTED: [(&str, &str); 3] = [
     (
         "genPrivateKey genCA genCAWithKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert \
          genSignedCertWithKey bcrypt htpasswd encryptAES",
@@ -66,12 +70,11 @@ pub const UNSUPPORTED: [(&str, &str); 4] = [
     ),
     ("buildCustomCert decryptAES derivePassword", "it would put a secret into an Application; keep it in a Secret"),
     ("env expandenv getHostByName", "a template cannot read the controller's environment or network"),
-    ("call", "parameters hold no functions"),
 ];
 
 /// Every function that a template can call.
 pub fn all() -> impl Iterator<Item = Function> {
-    AREAS.into_iter().flatten().flat_map(|entry| entry.0.split(' ').map(move |name| Function { name, entry }))
+    AREAS.into_iter().flat_map(Function::among)
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -81,6 +84,10 @@ pub struct Function {
 }
 
 impl Function {
+    pub fn among(entries: &'static [Entry]) -> impl Iterator<Item = Self> {
+        entries.iter().flat_map(|entry| entry.0.split(' ').map(move |name| Self { name, entry }))
+    }
+
     pub fn find(name: &str) -> Result<Self> {
         static BY_NAME: LazyLock<HashMap<&str, Function>> =
             LazyLock::new(|| all().map(|function| (function.name, function)).collect());
@@ -119,9 +126,15 @@ impl Function {
     }
 }
 
-/// Calls a method of a time or a version. In its table, the receiver is the last argument.
+/// Calls a method. In its table, the receiver is the last argument.
 pub fn call_method(context: &Context, receiver: &Value, name: &str, arguments: &[Value]) -> Result<Value> {
-    let methods = if matches!(receiver, Value::Time(_)) { dates::METHODS } else { versions::METHODS };
+    let methods = match receiver {
+        Value::Time(_) => dates::METHODS,
+        Value::Duration(_) => dates::DURATION_METHODS,
+        Value::Version(_) => versions::METHODS,
+        Value::Dict(dict) if dict.get("FileParameters").is_some() => helpers::HELM_METHODS,
+        _ => refuse!("{} has no method {name}", receiver.described()),
+    };
     let Some(entry) = methods.iter().find(|entry| entry.0 == name) else {
         let known: Vec<_> = methods.iter().map(|entry| entry.0).collect();
         refuse!("the method {name} is not supported; {} has {}", receiver.described(), known.join(", "))
@@ -130,10 +143,10 @@ pub fn call_method(context: &Context, receiver: &Value, name: &str, arguments: &
 }
 
 /// One call of a function. Its arity has been checked, so the arguments that it requires are there.
-struct Call<'a> {
+pub struct Call<'a> {
     context: &'a Context,
-    name: &'static str,
-    values: &'a [Value],
+    pub name: &'static str,
+    pub values: &'a [Value],
 }
 
 impl Deref for Call<'_> {
@@ -145,15 +158,15 @@ impl Deref for Call<'_> {
 }
 
 impl<'a> Call<'a> {
-    fn any(&self, place: usize) -> &'a Value {
+    pub fn any(&self, place: usize) -> &'a Value {
         &self.values[place]
     }
 
-    fn mismatch<T>(&self, place: usize, wanted: &str) -> Result<T> {
+    pub fn mismatch<T>(&self, place: usize, wanted: &str) -> Result<T> {
         refuse!("argument {} must be {wanted}, found {}", place + 1, self.any(place).described())
     }
 
-    fn str(&self, place: usize) -> Result<&'a str> {
+    pub fn str(&self, place: usize) -> Result<&'a str> {
         if let Value::Text(text) = self.any(place) { Ok(text) } else { self.mismatch(place, "a string") }
     }
 
@@ -174,7 +187,7 @@ impl<'a> Call<'a> {
         if let Value::List(list) = self.any(place) { Ok(&list.items) } else { self.mismatch(place, "a list") }
     }
 
-    fn items(&self, place: usize) -> Result<&'a [Value]> {
+    pub fn items(&self, place: usize) -> Result<&'a [Value]> {
         let items = self.peek(place)?;
         self.spend(items.len() * ITEM_COST / 4).map(|()| items)
     }
@@ -197,6 +210,6 @@ impl<'a> Call<'a> {
     }
 }
 
-fn ok(value: impl Into<Value>) -> Result<Value> {
+pub fn ok(value: impl Into<Value>) -> Result<Value> {
     Ok(value.into())
 }

@@ -1,24 +1,31 @@
-//! Go's `text/template`, with the Sprig functions that ApplicationSets offer.
+//! Go's `text/template` with the Sprig functions, and the expr language, which shares their values and limits.
 //!
 //! Nothing here does I/O, and a render depends only on the template, the data and the [`Options`]: the time and the
 //! seed of the random functions come in. No template can go past a [`Limit`] or change the caller's data.
 
 mod context;
 mod error;
+mod escape;
 mod eval;
+mod expression;
 mod functions;
 mod limits;
 mod literal;
 mod names;
 mod parse;
+mod scope;
 mod syntax;
 #[cfg(test)]
 mod tests;
 mod value;
 
 pub use error::{Cause, TemplateError, UnknownOption};
+pub use escape::Format;
+pub use expression::Expression;
+pub use functions::helpers::repository_name;
 pub use limits::Limit;
 pub use names::{branch_slug, normalize, slugify};
+pub use scope::{Answers, Question, Scope};
 
 /// A parsed template, which any number of threads may render.
 #[derive(Debug)]
@@ -36,7 +43,21 @@ impl Template {
 
     /// Renders with `data` as the dot. Every number in `data` is a `float64`, as in Go's reading of JSON.
     pub fn render(&self, data: &serde_json::Value, options: &Options) -> Result<String, TemplateError> {
-        eval::run(&self.program, data, options).map_err(|fault| fault.locate(&self.source))
+        self.run(data, &context::Context::new(*options), Format::Text)
+    }
+
+    /// Renders as a notification does: the dot also has the packages of the scope, and values stay text in `format`.
+    pub fn render_as(&self, format: Format, scope: &Scope<'_>) -> Result<String, TemplateError> {
+        self.run(scope.data, &context::Context::of(scope), format)
+    }
+
+    fn run(
+        &self,
+        data: &serde_json::Value,
+        context: &context::Context,
+        format: Format,
+    ) -> Result<String, TemplateError> {
+        eval::run(&self.program, data, context, format).map_err(|fault| fault.locate(&self.source))
     }
 }
 

@@ -1,5 +1,6 @@
 //! What Helm cannot vouch for: options, errors, names, and where ApplicationSets differ from charts.
 
+mod formats;
 mod helm;
 mod limits;
 

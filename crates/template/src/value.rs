@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use crate::error::{Result, refuse};
+use crate::functions::Function;
 use crate::literal;
 
 /// Cheap to clone. Dicts are shared and mutable, as in Go.
@@ -21,6 +22,9 @@ pub enum Value {
     Time(Rc<jiff::ZonedDateTime>),
     /// A valid semantic version, as it was written.
     Version(Rc<str>),
+    /// In nanoseconds.
+    Duration(i64),
+    Function(Function),
 }
 
 pub struct List {
@@ -54,12 +58,12 @@ impl Value {
         match self {
             Self::Nil => false,
             Self::Bool(flag) => *flag,
-            Self::Int(number) => *number != 0,
+            Self::Int(number) | Self::Duration(number) => *number != 0,
             Self::Float(number) => *number != 0.0,
             Self::Text(text) => !text.is_empty(),
             Self::List(list) => !list.items.is_empty(),
             Self::Dict(dict) => !dict.entries.borrow().is_empty(),
-            Self::Time(_) | Self::Version(_) => true,
+            Self::Time(_) | Self::Version(_) | Self::Function(_) => true,
         }
     }
 
@@ -76,6 +80,8 @@ impl Value {
             Self::Dict(_) => "map[string]interface {}",
             Self::Time(_) => "time.Time",
             Self::Version(_) => "*semver.Version",
+            Self::Duration(_) => "time.Duration",
+            Self::Function(_) => "func",
         }
     }
 
@@ -87,6 +93,7 @@ impl Value {
             Self::Dict(_) => "map",
             Self::Time(_) => "struct",
             Self::Version(_) => "ptr",
+            Self::Duration(_) => "int64",
             _ => self.type_name(),
         }
     }
@@ -103,6 +110,8 @@ impl Value {
             Self::Dict(_) => "a dict",
             Self::Time(_) => "a time",
             Self::Version(_) => "a version",
+            Self::Duration(_) => "a duration",
+            Self::Function(_) => "a function",
         }
     }
 
@@ -110,7 +119,7 @@ impl Value {
     pub fn to_int(&self) -> i64 {
         match self {
             Self::Bool(flag) => i64::from(*flag),
-            Self::Int(number) => *number,
+            Self::Int(number) | Self::Duration(number) => *number,
             Self::Float(number) => *number as i64,
             Self::Text(text) => {
                 let whole =

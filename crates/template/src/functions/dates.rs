@@ -8,6 +8,7 @@ use crate::context::ITEM_COST;
 use crate::error::{Result, invalid, refuse};
 use crate::value::Value;
 
+pub const RFC_3339: &str = "2006-01-02T15:04:05Z07:00";
 const HTML_DATE: &str = "2006-01-02";
 const ZONE_COST: usize = 16 << 10;
 /// Go's zero time, the start of the year 1.
@@ -41,6 +42,13 @@ pub const METHODS: &[Entry] = &[
     ("Format", Exactly(2), |c| format(c, time(c, 1)?, c.str(0)?)),
     ("String", Exactly(1), |c| ok(c.show(c.any(0))?)),
     ("UTC", Exactly(1), |c| ok(utc(instant(c, 0)?))),
+    ("Local", Exactly(1), |c| ok(utc(instant(c, 0)?))),
+    ("IsZero", Exactly(1), |c| ok(instant(c, 0)? == ZERO)),
+    ("Add", Exactly(2), |c| ok(time(c, 1)?.checked_add(SignedDuration::from_nanos(length(c, 0)?)).map_err(invalid)?)),
+    ("Sub", Exactly(2), |c| {
+        let between = time(c, 1)?.timestamp().duration_since(time(c, 0)?.timestamp()).as_nanos();
+        Ok(Value::Duration(between.clamp(i64::MIN.into(), i64::MAX.into()) as i64))
+    }),
     ("Unix", Exactly(1), |c| ok(instant(c, 0)?.as_second())),
     ("UnixMilli", Exactly(1), |c| ok(instant(c, 0)?.as_millisecond())),
     ("UnixNano", Exactly(1), |c| ok(instant(c, 0)?.as_nanosecond() as i64)),
@@ -66,6 +74,51 @@ pub const METHODS: &[Entry] = &[
         ok(moved().map_err(invalid)?)
     }),
 ];
+
+pub const DURATION_METHODS: &[Entry] = &[
+    ("Hours", Exactly(1), |c| ok(length(c, 0)? as f64 / 3600e9)),
+    ("Minutes", Exactly(1), |c| ok(length(c, 0)? as f64 / 60e9)),
+    ("Seconds", Exactly(1), |c| ok(length(c, 0)? as f64 / 1e9)),
+    ("Milliseconds", Exactly(1), |c| ok(length(c, 0)? / 1_000_000)),
+    ("Nanoseconds", Exactly(1), |c| ok(length(c, 0)?)),
+    ("String", Exactly(1), |c| ok(show_duration(length(c, 0)?))),
+    ("Abs", Exactly(1), |c| Ok(Value::Duration(length(c, 0)?.saturating_abs()))),
+    ("Truncate", Exactly(2), |c| Ok(Value::Duration(length(c, 1)? - length(c, 1)? % length(c, 0)?.max(1)))),
+    ("Round", Exactly(2), |c| {
+        let (whole, unit) = (length(c, 1)?, length(c, 0)?.max(1));
+        Ok(Value::Duration(whole.saturating_add(unit / 2 * whole.signum()) / unit * unit))
+    }),
+];
+
+/// Reads the first argument as RFC 3339, or as a date alone.
+pub fn parse_time(call: &Call<'_>) -> Result<Value> {
+    if call.any(0).is_nil() {
+        return Err(crate::Cause::Absent("a time".into()));
+    }
+    let text = call.str(0)?;
+    ok(layout::parse(text, if text.len() == HTML_DATE.len() { HTML_DATE } else { RFC_3339 })?)
+}
+
+/// Go's spelling of a duration.
+pub fn show_duration(nanoseconds: i64) -> String {
+    let (sign, size) = (if nanoseconds < 0 { "-" } else { "" }, nanoseconds.unsigned_abs());
+    match size {
+        1..1_000 => format!("{sign}{size}ns"),
+        1_000..1_000_000 => format!("{sign}{}µs", size as f64 / 1e3),
+        1_000_000..1_000_000_000 => format!("{sign}{}ms", size as f64 / 1e6),
+        _ => {
+            let (whole, fraction) = (clock(nanoseconds / 1_000_000_000), format!(".{:09}", size % 1_000_000_000));
+            format!("{}{}s", whole.trim_end_matches('s'), fraction.trim_end_matches('0').trim_end_matches('.'))
+        }
+    }
+}
+
+fn length(call: &Call<'_>, place: usize) -> Result<i64> {
+    match call.any(place) {
+        Value::Duration(length) | Value::Int(length) => Ok(*length),
+        _ => call.mismatch(place, "a duration"),
+    }
+}
 
 fn utc(instant: Timestamp) -> ZonedDateTime {
     instant.to_zoned_datetime(TimeZone::UTC)
@@ -97,7 +150,7 @@ fn in_zone(call: &Call<'_>, place: usize) -> Result<ZonedDateTime> {
 }
 
 /// Reads a duration such as `-1.5h30m`.
-fn duration(text: &str) -> Result<SignedDuration> {
+pub fn duration(text: &str) -> Result<SignedDuration> {
     const UNITS: [(&str, f64); 7] =
         [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("ms", 1e6), ("s", 1e9), ("m", 60e9), ("h", 3600e9)];
     let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);

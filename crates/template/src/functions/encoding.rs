@@ -24,14 +24,14 @@ pub const FUNCTIONS: &[Entry] = &[
     ("b32enc", Exactly(1), |c| ok(BASE32.encode(c.str(0)?.as_bytes()))),
     ("b64dec", Exactly(1), |c| decode(c, |text| STANDARD.decode(text).map_err(invalid))),
     ("b32dec", Exactly(1), |c| decode(c, |text| BASE32.decode(text.as_bytes()).map_err(invalid))),
-    ("toJson mustToJson", Exactly(1), |c| ok(escape_html(&export(c)?.to_string()))),
-    ("toPrettyJson mustToPrettyJson", Exactly(1), |c| ok(escape_html(&format!("{:#}", export(c)?)))),
-    ("toRawJson mustToRawJson", Exactly(1), |c| ok(export(c)?.to_string())),
+    ("toJson mustToJson", Exactly(1), |c| ok(escape_html(&export(c, c.any(0))?.to_string()))),
+    ("toPrettyJson mustToPrettyJson", Exactly(1), |c| ok(escape_html(&format!("{:#}", export(c, c.any(0))?)))),
+    ("toRawJson mustToRawJson", Exactly(1), |c| ok(export(c, c.any(0))?.to_string())),
     ("fromJson mustFromJson", Exactly(1), |c| {
         let parsed = serde_json::from_str(document(c)?).map_err(invalid);
         c.or_unless_must(parsed.and_then(|json| c.import(&json, 0)), Value::Nil)
     }),
-    ("toYaml", Exactly(1), |c| ok(yaml::write(c, &export(c)?)?)),
+    ("toYaml", Exactly(1), |c| ok(yaml::write(c, &export(c, c.any(0))?)?)),
     ("fromYaml", Exactly(1), |c| from_yaml(c, c.dict::<&str>([])?)),
     ("fromYamlArray", Exactly(1), |c| from_yaml(c, c.list::<Value>([])?)),
 ];
@@ -65,8 +65,8 @@ fn escape_html(json: &str) -> String {
     unsafe_in_html.into_iter().fold(json.into(), |json, c| json.replace(c, &format!("\\u{:04x}", c as u32)))
 }
 
-fn export(call: &Call<'_>) -> Result<Json> {
-    to_json(call, call.any(0), 0, &mut 0)
+pub fn export(context: &Context, value: &Value) -> Result<Json> {
+    to_json(context, value, 0, &mut 0)
 }
 
 /// `size` counts the text and indentation so far, so that shared values cannot multiply past the limit.
@@ -77,7 +77,8 @@ fn to_json(context: &Context, value: &Value, depth: usize, size: &mut usize) -> 
     Ok(match value {
         Value::Nil => Json::Null,
         Value::Bool(flag) => (*flag).into(),
-        Value::Int(number) => (*number).into(),
+        Value::Int(number) | Value::Duration(number) => (*number).into(),
+        Value::Function(_) => refuse!("JSON and YAML cannot hold a function"),
         Value::Float(number) if !number.is_finite() => refuse!("JSON and YAML cannot hold {number}"),
         // Go writes a whole float without a fraction.
         Value::Float(number) => number.to_string().parse::<i64>().map_or((*number).into(), Json::from),

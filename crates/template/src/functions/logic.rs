@@ -23,6 +23,7 @@ pub const FUNCTIONS: &[Entry] = &[
     ("default", AtLeast(1), |c| ok(c.values.get(1).filter(|given| given.is_true()).unwrap_or(c.any(0)))),
     ("coalesce", AtLeast(0), |c| ok(c.values.iter().find(|value| value.is_true()).unwrap_or(&Value::Nil))),
     ("ternary", Exactly(3), |c| ok(c.any(usize::from(!c.bool(2)?)))),
+    ("call", AtLeast(1), super::helpers::call),
     ("fail", Exactly(1), |c| refuse!("{}", c.str(0)?)),
     ("typeOf", Exactly(1), |c| ok(c.any(0).type_name())),
     ("typeIs", Exactly(2), |c| ok(c.str(0)? == c.any(1).type_name())),
@@ -51,7 +52,7 @@ fn equals_any(call: &Call<'_>) -> Result<bool> {
 
 fn order(call: &Call<'_>) -> Result<Ordering> {
     match (call.any(0), call.any(1)) {
-        (Value::Int(a), Value::Int(b)) => Ok(a.cmp(b)),
+        (Value::Int(a) | Value::Duration(a), Value::Int(b) | Value::Duration(b)) => Ok(a.cmp(b)),
         (Value::Float(a), Value::Float(b)) => Ok(a.partial_cmp(b).unwrap_or(Ordering::Greater)),
         (Value::Text(a), Value::Text(b)) => Ok(a.cmp(b)),
         (a, b) => incomparable(a, b),
@@ -67,7 +68,7 @@ pub fn same(context: &Context, a: &Value, b: &Value, depth: usize) -> Result<boo
     Ok(match (a, b) {
         (Value::Nil, Value::Nil) => true,
         (Value::Bool(a), Value::Bool(b)) => a == b,
-        (Value::Int(a), Value::Int(b)) => a == b,
+        (Value::Int(a), Value::Int(b)) | (Value::Duration(a), Value::Duration(b)) => a == b,
         (Value::Float(a), Value::Float(b)) => a == b,
         (Value::Text(a), Value::Text(b)) | (Value::Version(a), Value::Version(b)) => a == b,
         (Value::Time(a), Value::Time(b)) => a == b,

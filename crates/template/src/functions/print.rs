@@ -80,6 +80,9 @@ impl Text<'_> {
             Value::Float(number) => spec.float(*number),
             Value::Text(text) => spec.text(text),
             Value::Time(time) => spec.text(&layout::format(time, "2006-01-02 15:04:05.999999999 -0700 MST")?),
+            Value::Duration(length) if spec.verb == 'd' => spec.integer(*length),
+            Value::Duration(length) => spec.text(&super::dates::show_duration(*length)),
+            Value::Function(function) => spec.text(function.name),
             Value::Version(original) => spec.text(&versions::canonical(original)),
         };
         let Some((sign, body)) = written else {
