@@ -1,17 +1,33 @@
 //! Stands in for the kubelet: no container runs, and a pod's first image says how it ends.
 
+mod logs;
+
 use std::time::Duration;
 
 use reqwest::{Method, header};
 use serde_json::{Value, json};
 
 use crate::{
-    Api,
+    Api, Result,
     api::{MERGE_PATCH, items, text},
+    net::{Task, serve_tls},
 };
 
-/// Settles pending pods for ever. A new watch starts with all that are still pending, so an error loses nothing.
-pub(crate) async fn run(api: Api) {
+const NODE: &str = "sandbox";
+
+/// Registers a node whose address serves logs, and starts to settle pods. The taint keeps DaemonSets off it.
+pub(crate) fn start(api: &Api) -> Result<[Task; 2]> {
+    let (server, address, _) = serve_tls(logs::routes(api.clone()))?;
+    let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": NODE},
+        "spec": {"taints": [{"key": "tiphys.dev/sandbox", "effect": "NoSchedule"}]},
+        "status": {"addresses": [{"type": "InternalIP", "address": address.ip()}],
+            "daemonEndpoints": {"kubeletEndpoint": {"Port": address.port()}}}});
+    api.call("POST", "/api/v1/nodes", "application/json", Some(&node))?;
+    Ok([server, Task::spawn(run(api.clone()))])
+}
+
+/// Settles pods for ever. A new watch starts with all of them, so an error loses nothing.
+async fn run(api: Api) {
     loop {
         let _ = watch(&api).await;
         tokio::time::sleep(Duration::from_millis(100)).await;
@@ -19,8 +35,8 @@ pub(crate) async fn run(api: Api) {
 }
 
 async fn watch(api: &Api) -> reqwest::Result<()> {
-    let pending = "/api/v1/pods?watch=true&resourceVersion=0&fieldSelector=status.phase%3DPending";
-    let mut events = api.request(Method::GET, pending).send().await?.error_for_status()?;
+    let pods = "/api/v1/pods?watch=true&resourceVersion=0";
+    let mut events = api.request(Method::GET, pods).send().await?.error_for_status()?;
     let mut buffer = Vec::new();
     while let Some(chunk) = events.chunk().await? {
         buffer.extend_from_slice(&chunk);
@@ -34,15 +50,30 @@ async fn watch(api: &Api) -> reqwest::Result<()> {
     Ok(())
 }
 
+/// Takes a pod one step on. If it has changed or been replaced since, that is refused and the newer event decides.
 async fn settle(api: &Api, pod: &Value) -> reqwest::Result<()> {
-    let Some(status) = final_status(&pod["spec"], &format!("{:.0}", jiff::Timestamp::now())) else { return Ok(()) };
     let metadata = &pod["metadata"];
-    let (namespace, name) = (text(&metadata["namespace"]), text(&metadata["name"]));
-    let path = format!("/api/v1/namespaces/{namespace}/pods/{name}/status?fieldManager=kubelet");
-    // If the pod has changed or been replaced since, this is refused and the newer event decides.
-    let patch = json!({"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": status});
-    let reply = api.request(Method::PATCH, &path).header(header::CONTENT_TYPE, MERGE_PATCH).json(&patch).send().await?;
-    reply.bytes().await.map(drop)
+    let path = format!("/api/v1/namespaces/{}/pods/{}", text(&metadata["namespace"]), text(&metadata["name"]));
+    let status = final_status(&pod["spec"], &format!("{:.0}", jiff::Timestamp::now()));
+    let is_pending = pod["status"]["phase"] == "Pending" && metadata["deletionTimestamp"].is_null();
+    let request = match status.filter(|_| is_pending) {
+        _ if metadata["deletionGracePeriodSeconds"].as_i64() > Some(0) => {
+            let at_once = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}});
+            api.request(Method::DELETE, &path).json(&at_once)
+        }
+        None => return Ok(()),
+        Some(_) if pod["spec"]["nodeName"].is_null() => {
+            let binding = json!({"apiVersion": "v1", "kind": "Binding", "target": {"name": NODE},
+                "metadata": {"name": metadata["name"], "uid": metadata["uid"]}});
+            api.request(Method::POST, &format!("{path}/binding")).json(&binding)
+        }
+        Some(status) => {
+            let patch = json!({"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": status});
+            let request = api.request(Method::PATCH, &format!("{path}/status?fieldManager=kubelet"));
+            request.header(header::CONTENT_TYPE, MERGE_PATCH).json(&patch)
+        }
+    };
+    request.send().await?.bytes().await.map(drop)
 }
 
 fn final_status(spec: &Value, now: &str) -> Option<Value> {

@@ -1,13 +1,21 @@
 //! The sandbox's own runtime, and the HTTP and TLS plumbing that runs on it.
 
 use std::{
+    io,
     net::{Ipv4Addr, SocketAddr},
-    sync::{LazyLock, mpsc},
+    sync::{Arc, LazyLock, mpsc},
     time::Duration,
 };
 
+use axum::serve::Listener;
 use reqwest::{Client, ClientBuilder, RequestBuilder};
-use tokio::{net::TcpListener, runtime::Runtime, task::JoinHandle};
+use rustls::{ServerConfig, pki_types::PrivateKeyDer};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    runtime::Runtime,
+    task::JoinHandle,
+};
+use tokio_rustls::{TlsAcceptor, server::TlsStream};
 
 use crate::{Error, Result, error::During};
 
@@ -62,6 +70,41 @@ pub(crate) fn tls_provider() -> rustls::crypto::CryptoProvider {
 /// A self-signed certificate for loopback, which clients take as its own authority.
 pub(crate) fn loopback_certificate() -> Result<rcgen::CertifiedKey<rcgen::KeyPair>> {
     rcgen::generate_simple_self_signed(["127.0.0.1".to_owned(), "localhost".to_owned()]).during("make a certificate")
+}
+
+/// Serves `router` over TLS on loopback. The text is its certificate, in PEM.
+pub(crate) fn serve_tls(router: axum::Router) -> Result<(Task, SocketAddr, String)> {
+    let identity = loopback_certificate()?;
+    let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
+    let config = ServerConfig::builder_with_provider(tls_provider().into())
+        .with_safe_default_protocol_versions()
+        .and_then(|builder| builder.with_no_client_auth().with_single_cert(vec![identity.cert.der().clone()], key));
+    let tls = TlsAcceptor::from(Arc::new(config.during("set up TLS")?));
+    let (tcp, address) = listen()?;
+    Ok((Task::spawn(axum::serve(TlsListener { tcp, tls }, router).into_future()), address, identity.cert.pem()))
+}
+
+struct TlsListener {
+    tcp: TcpListener,
+    tls: TlsAcceptor,
+}
+
+impl Listener for TlsListener {
+    type Io = TlsStream<TcpStream>;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (Self::Io, Self::Addr) {
+        loop {
+            let (stream, peer) = Listener::accept(&mut self.tcp).await;
+            if let Ok(stream) = self.tls.accept(stream).await {
+                return (stream, peer);
+            }
+        }
+    }
+
+    fn local_addr(&self) -> io::Result<Self::Addr> {
+        self.tcp.local_addr()
+    }
 }
 
 pub(crate) fn client_builder() -> ClientBuilder {

@@ -59,7 +59,8 @@ const CONTROLLER_MANAGER: &[&str] = &[
     "--leader-elect=false",
     "--secure-port=0",
     "--controllers=deployment,replicaset,statefulset,daemonset,job,garbagecollector,namespace,serviceaccount,\
-     clusterrole-aggregation",
+     clusterrole-aggregation,serviceaccount-token",
+    "--service-account-private-key-file=accounts.key",
     "--kube-api-qps=1000",
     "--kube-api-burst=2000",
 ];
@@ -82,14 +83,14 @@ impl User {
     }
 }
 
-/// A cluster without nodes.
+/// A cluster whose one node is a stand-in.
 ///
 /// No container runs. A pod whose first image starts with `stuck` stays Pending, one with `fail` fails or
-/// crash-loops, and any other succeeds or becomes ready.
+/// crash-loops, and any other succeeds or becomes ready. Each has a made-up log.
 #[derive(Debug)]
 pub struct ControlPlane {
     // Dropped in this order: the folder goes last.
-    _kubelet: Task,
+    _kubelet: [Task; 2],
     servers: [Process; 3],
     api: Api,
     url: String,
@@ -139,7 +140,7 @@ impl ControlPlane {
             Ok((answers("/api/v1/namespaces/default") && answers("/readyz")).then_some(()))
         })?;
         let servers = [spawn("kube-controller-manager", CONTROLLER_MANAGER)?, api_server, etcd];
-        let kubelet = Task::spawn(kubelet::run(api.clone()));
+        let kubelet = kubelet::start(&api)?;
         Ok(Self { _kubelet: kubelet, servers, api, url, tools: tools.clone(), client_identity, folder })
     }
 

@@ -1,18 +1,14 @@
 //! A mutating admission webhook over TLS, for tests.
 
-use std::{io, net::SocketAddr, sync::Arc};
+use std::sync::Arc;
 
-use axum::{body::Bytes, http::header, serve::Listener};
+use axum::{body::Bytes, http::header};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rustls::{ServerConfig, pki_types::PrivateKeyDer};
 use serde_json::{Value, json};
-use tokio::net::{TcpListener, TcpStream};
-use tokio_rustls::{TlsAcceptor, server::TlsStream};
 
 use crate::{
     Result,
-    error::During,
-    net::{Task, listen, loopback_certificate, tls_provider},
+    net::{Task, serve_tls},
 };
 
 /// Admits every object, after changing it.
@@ -26,13 +22,6 @@ pub struct Webhook {
 impl Webhook {
     /// Starts one on loopback. `mutate` gets each object and gives the operations of a JSON patch.
     pub fn start(mutate: impl Fn(&Value) -> Vec<Value> + Send + Sync + 'static) -> Result<Self> {
-        let identity = loopback_certificate()?;
-        let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
-        let config = ServerConfig::builder_with_provider(tls_provider().into())
-            .with_safe_default_protocol_versions()
-            .and_then(|builder| builder.with_no_client_auth().with_single_cert(vec![identity.cert.der().clone()], key));
-        let tls = TlsAcceptor::from(Arc::new(config.during("set up TLS")?));
-        let (tcp, address) = listen()?;
         let mutate = Arc::new(mutate);
         let router = axum::Router::new().fallback(move |body: Bytes| async move {
             let request = &serde_json::from_slice::<Value>(&body).unwrap_or_default()["request"];
@@ -41,11 +30,8 @@ impl Webhook {
                 "response": {"uid": request["uid"], "allowed": true, "patchType": "JSONPatch", "patch": patch}});
             ([(header::CONTENT_TYPE, "application/json")], review.to_string())
         });
-        Ok(Self {
-            _server: Task::spawn(axum::serve(TlsListener { tcp, tls }, router).into_future()),
-            url: format!("https://{address}/"),
-            ca_bundle: BASE64_STANDARD.encode(identity.cert.pem()),
-        })
+        let (server, address, certificate) = serve_tls(router)?;
+        Ok(Self { _server: server, url: format!("https://{address}/"), ca_bundle: BASE64_STANDARD.encode(certificate) })
     }
 
     /// The value for `clientConfig.url`.
@@ -72,28 +58,5 @@ impl Webhook {
                     "operations": ["CREATE", "UPDATE"]}],
             }],
         })
-    }
-}
-
-struct TlsListener {
-    tcp: TcpListener,
-    tls: TlsAcceptor,
-}
-
-impl Listener for TlsListener {
-    type Io = TlsStream<TcpStream>;
-    type Addr = SocketAddr;
-
-    async fn accept(&mut self) -> (Self::Io, Self::Addr) {
-        loop {
-            let (stream, peer) = Listener::accept(&mut self.tcp).await;
-            if let Ok(stream) = self.tls.accept(stream).await {
-                return (stream, peer);
-            }
-        }
-    }
-
-    fn local_addr(&self) -> io::Result<Self::Addr> {
-        self.tcp.local_addr()
     }
 }
