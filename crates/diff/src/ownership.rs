@@ -16,6 +16,10 @@ const OPERATING_TOOLS: &[&str] = &["kubectl-rollout", "kubectl-scale"];
 const OPERATING_FIELDS: &[&[&str]] = &[
     &["spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt"],
     &["spec", "restartAt"],
+    &["metadata", "annotations", "kubectl.kubernetes.io/restartedAt"],
+    &["metadata", "annotations", "reconcile.fluxcd.io/requestedAt"],
+    &["metadata", "annotations", "cnpg.io/reloadedAt"],
+    &["metadata", "annotations", "force-sync"],
     &["metadata", "annotations", "argocd.argoproj.io/refresh"],
     &["metadata", "annotations", "argocd.argoproj.io/deletion-approved"],
     &["metadata", "annotations", "argocd.argoproj.io/sync-options"],

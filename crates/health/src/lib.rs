@@ -1,8 +1,10 @@
-//! An object's health: the user's Lua script, built-in rules, or what its conditions suggest.
+//! An object's health: the user's Lua script, built-in rules, or what its conditions suggest. And its
+//! [`actions`], which share the Lua sandbox.
 //!
 //! Nothing here does I/O, and no evaluation leaves state behind. Only a Lua script sees the clock, through `os.time`,
 //! `os.date` and its time limit. A status of any shape gives an answer, never a panic.
 
+pub mod actions;
 mod builtin;
 mod conditions;
 mod infer;

@@ -1,4 +1,4 @@
-//! A user's health script, run in an interpreter of its own that can reach nothing but the object.
+//! A user's script, run in an interpreter of its own that can reach nothing but the object.
 
 mod meter;
 mod pattern;
@@ -49,19 +49,16 @@ pub(crate) fn assess(object: &Value, script: &HealthScript) -> Option<Health> {
 
 fn run(object: &Value, script: &HealthScript) -> Result<Option<Health>, Failure> {
     let lua = sandbox(object, script.use_open_libs)?;
-    let chunk = lua.load(&*script.lua).set_name("=health.lua").set_mode(ChunkMode::Text);
-    match chunk.call(()) {
-        Err(mlua::Error::MemoryError(_)) => Err(mlua::Error::external(OutOfMemory).into()),
-        Err(error) => Err(error.into()),
-        Ok(LuaValue::Nil) => Ok(None),
-        Ok(LuaValue::Table(table)) if table.is_empty() => Ok(None),
-        Ok(LuaValue::Table(table)) => {
+    match execute(&lua, "health.lua", &script.lua)? {
+        LuaValue::Nil => Ok(None),
+        LuaValue::Table(table) if table.is_empty() => Ok(None),
+        LuaValue::Table(table) => {
             let text = |key| -> mlua::Result<String> {
                 Ok(lua.coerce_string(table.raw_get(key)?)?.map(|text| text.to_string_lossy()).unwrap_or_default())
             };
             Ok(Some(Health::new(health_code(text("status")?)?, text("message")?)))
         }
-        Ok(other) => Err(Failure::NotATable(other.type_name())),
+        other => Err(Failure::NotATable(other.type_name())),
     }
 }
 
@@ -69,7 +66,14 @@ fn health_code(status: String) -> Result<HealthCode, Failure> {
     status.parse().ok().filter(|_| !status.is_empty()).ok_or(Failure::Status(status))
 }
 
-fn sandbox(object: &Value, open_libs: bool) -> mlua::Result<Lua> {
+pub(crate) fn execute(lua: &Lua, name: &str, code: &str) -> mlua::Result<LuaValue> {
+    match lua.load(code).set_name(format!("={name}")).set_mode(ChunkMode::Text).call(()) {
+        Err(mlua::Error::MemoryError(_)) => Err(mlua::Error::external(OutOfMemory)),
+        outcome => outcome,
+    }
+}
+
+pub(crate) fn sandbox(object: &Value, open_libs: bool) -> mlua::Result<Lua> {
     let extra = if open_libs { StdLib::STRING | StdLib::MATH } else { StdLib::NONE };
     let lua = Lua::new_with(StdLib::TABLE | StdLib::OS | extra, LuaOptions::new())?;
     let converted = to_lua(&lua, object)?;

@@ -2,6 +2,8 @@
 
 mod customizations;
 mod exclusions;
+mod inspection;
+mod login;
 mod parameters;
 mod reader;
 mod tools;
@@ -15,8 +17,10 @@ use serde_json::Value;
 use tiphys_object::GroupKind;
 
 use self::customizations::Customizations;
-pub use self::customizations::{HealthScript, HealthScripts, IgnoreRules, KnownTypes};
+pub use self::customizations::{ActionDefinition, ActionScripts, HealthScript, HealthScripts, IgnoreRules, KnownTypes};
 pub use self::exclusions::Exclusions;
+pub use self::inspection::{DeepLink, Inspection};
+pub use self::login::{AccountSettings, LoginParameters, LoginSettings};
 pub use self::parameters::{Parameters, SelfHealBackoff};
 pub use self::reader::Problem;
 pub(crate) use self::reader::parse_flag;
@@ -47,6 +51,10 @@ pub struct Settings {
     pub known_types: KnownTypes,
     /// The users' health checks.
     pub health_scripts: HealthScripts,
+    /// The users' actions, by kind.
+    pub action_scripts: BTreeMap<GroupKind, ActionScripts>,
+    /// Links, logs and changes by hand.
+    pub inspection: Inspection,
     /// Kinds that the controller does not see.
     pub exclusions: Exclusions,
     /// The tools that render sources.
@@ -132,6 +140,7 @@ impl Settings {
     pub fn unsupported(data: &BTreeMap<String, String>) -> Vec<Unsupported> {
         let mut reader = Reader::new(data);
         Self::read(&mut reader);
+        LoginSettings::read(&mut reader);
         unsupported::unread(&reader, unsupported::SETTINGS)
     }
 
@@ -149,6 +158,8 @@ impl Settings {
             ignored_updates: customizations.updates,
             known_types: customizations.types,
             health_scripts: customizations.health,
+            action_scripts: customizations.actions,
+            inspection: Inspection::read(reader),
             exclusions: Exclusions::read(reader),
             tools: ToolSettings::read(reader),
             in_cluster_enabled: reader.flag("cluster.inClusterEnabled", IfBad::Block).unwrap_or(true),

@@ -11,6 +11,7 @@ use crate::{IgnoreRule, glob};
 
 const KEY: &str = "resource.customizations";
 const RULE_FIELDS: &[&str] = &["jsonPointers", "jqPathExpressions", "managedFieldsManagers"];
+const ACTION_FIELDS: &[&str] = &["discovery.lua", "definitions", "mergeBuiltinActions"];
 const ENTRY_FIELDS: &[&str] = &[
     "health.lua",
     "health.lua.useOpenLibs",
@@ -85,6 +86,11 @@ fn matching<'a, T>(map: &'a BTreeMap<GroupKind, T>, kind: &GroupKind) -> impl It
 pub struct KnownTypes(BTreeMap<GroupKind, Vec<KnownType>>);
 
 impl KnownTypes {
+    /// The users' lists, each with the kind or wildcard that it is for.
+    pub fn written(&self) -> impl Iterator<Item = (&GroupKind, Value)> {
+        self.0.iter().map(|(kind, fields)| (kind, serde_json::json!(fields)))
+    }
+
     /// The fields of `kind`, each as its dotted path and the name of its type.
     pub fn get(&self, kind: &GroupKind) -> impl Iterator<Item = (&str, &str)> {
         let preset = (kind.pair() == ("argoproj.io", "Rollout")).then_some(("spec.template.spec", "core/v1/PodSpec"));
@@ -107,6 +113,26 @@ fn unwrapped(reader: &mut Reader, key: &str, if_bad: IfBad, value: &Value) -> Va
 }
 
 records! {
+    /// A user's actions for one kind.
+    pub struct ActionScripts {
+        /// The script that lists them.
+        #[serde(rename = "discovery.lua")]
+        pub discovery: String,
+        /// The actions.
+        pub definitions: Vec<ActionDefinition>,
+        /// The built-in actions are listed too.
+        pub merge_builtin_actions: bool,
+    }
+
+    /// One action of a user's.
+    pub struct ActionDefinition {
+        /// Its name.
+        pub name: String,
+        /// Its script.
+        #[serde(rename = "action.lua")]
+        pub lua: String,
+    }
+
     /// One entry of `knownTypeFields`.
     pub struct KnownType {
         pub field: String,
@@ -129,6 +155,7 @@ pub(super) struct Customizations {
     pub differences: IgnoreRules,
     pub updates: IgnoreRules,
     pub types: KnownTypes,
+    pub actions: BTreeMap<GroupKind, ActionScripts>,
 }
 
 impl Customizations {
@@ -156,7 +183,20 @@ impl Customizations {
             self.differences.read(reader, &key, IfBad::Block, &kind, &entry["ignoreDifferences"]);
             self.updates.read(reader, &key, IfBad::UseDefault, &kind, &entry["ignoreResourceUpdates"]);
             self.types.read(reader, &key, &kind, &entry["knownTypeFields"]);
+            self.read_actions(reader, &key, &kind, &entry["actions"]);
             self.health.0.insert(kind, HealthScript { lua, use_open_libs });
+        }
+    }
+
+    fn read_actions(&mut self, reader: &mut Reader, key: &str, kind: &GroupKind, value: &Value) {
+        match unwrapped(reader, key, IfBad::UseDefault, value) {
+            Value::Null => {}
+            _ if kind.group.contains('*') || kind.kind.contains('*') => {
+                reader.report(key, IfBad::UseDefault, "actions are for one kind, not for a wildcard")
+            }
+            value => {
+                drop(self.actions.insert(kind.clone(), reader.typed(key, IfBad::UseDefault, &value, ACTION_FIELDS)))
+            }
         }
     }
 
@@ -177,7 +217,7 @@ impl Customizations {
             "ignoreDifferences" => self.differences.read(reader, key, if_bad, &kind, &text.into()),
             "ignoreResourceUpdates" => self.updates.read(reader, key, if_bad, &kind, &text.into()),
             "knownTypeFields" => self.types.read(reader, key, &kind, &text.into()),
-            "actions" => {}
+            "actions" => self.read_actions(reader, key, &kind, &text.into()),
             _ => reader.report(
                 key,
                 if_bad,

@@ -1,9 +1,7 @@
 //! The keys of the two ConfigMaps that nothing reads, and why.
 
-use super::reader::{IfBad, Reader};
+use super::reader::Reader;
 use crate::glob;
-
-const ACTIONS: &str = "resource.customizations.actions.";
 
 /// A setting that is in use and is not acted on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,16 +16,14 @@ pub struct Unsupported {
 type Reasons = [(&'static str, &'static str)];
 
 const NO_API: &str = "not supported yet: there is no API or UI";
-const NO_LOGIN: &str = "not supported yet: there is no login";
 const NO_METRICS: &str = "not supported yet: the metrics are fixed";
 const UNKNOWN: &str = "not a known key; check its spelling";
 
 pub(super) const SETTINGS: &Reasons = &[
-    (NO_LOGIN, "admin.enabled accounts.* users.* oidc.* dex.* passwordPattern url additionalUrls"),
     (
         NO_API,
-        "ui.* ga.* help.* statusbadge.* exec.* extension.* server.* *.links resource.customLabels \
-         resource.sensitive.mask.annotations resource.customizations.actions.* resource.customizations*.actions \
+        "ui.* ga.* help.* statusbadge.* exec.* extension.* server.* resource.customLabels \
+         resource.sensitive.mask.annotations \
          application.allowedNodeLabels application.sync.requireOverridePrivilegeForRevisionSync",
     ),
     ("not supported yet: events carry no labels", "resource.*cludeEventLabelKeys"),
@@ -50,7 +46,7 @@ pub(super) const PARAMETERS: &Reasons = &[
     ("not supported yet: there are no traces or profiles", "otlp.* *.profile.enabled"),
     ("not supported yet: there are no notifications", "notificationscontroller.*"),
     ("not supported yet: there is no source hydrator", "hydrator.* commit.server commitserver.*"),
-    (NO_LOGIN, "dexserver.* server.dex.* server.disable.auth server.oidc.* server.login.*"),
+    ("not read by Tiphys: it is for Argo CD's Dex, which can keep running", "dexserver.*"),
     (NO_METRICS, "*.metrics.* *.enable.github.api.metrics"),
     (
         "has no meaning here: there is no separate repo-server",
@@ -70,17 +66,9 @@ pub(super) const PARAMETERS: &Reasons = &[
 
 /// The keys with a value that `reader` was never asked for.
 pub(super) fn unread(reader: &Reader, reasons: &Reasons) -> Vec<Unsupported> {
-    let is_read = |key: &str| {
-        reader.was_asked_for(key) || (key.starts_with("resource.customizations.") && !key.starts_with(ACTIONS))
-    };
+    let is_read = |key: &str| reader.was_asked_for(key) || key.starts_with("resource.customizations.");
     let keys = reader.data.iter().filter(|(key, value)| !value.trim().is_empty() && !is_read(key));
-    keys.map(|(key, _)| key.clone()).chain(nested_actions(reader)).map(|key| explain(key, reasons)).collect()
-}
-
-fn nested_actions(reader: &Reader) -> Vec<String> {
-    let entries = Reader::new(reader.data).yaml("resource.customizations", IfBad::UseDefault);
-    let with_actions = entries.as_object().into_iter().flatten().filter(|(_, entry)| !entry["actions"].is_null());
-    with_actions.map(|(kind, _)| format!("resource.customizations[{kind}].actions")).collect()
+    keys.map(|(key, _)| explain(key.clone(), reasons)).collect()
 }
 
 fn explain(key: String, reasons: &Reasons) -> Unsupported {
