@@ -19,19 +19,22 @@ pub struct Args {
     /// The namespace of the Applications, projects and settings.
     #[arg(long, short, default_value = "argocd")]
     namespace: String,
-    /// Where /healthz and /api/webhook answer.
+    /// Where the API, the UI, the webhooks and /healthz answer.
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
     /// Where /metrics answers.
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8082")]
     metrics_listen: SocketAddr,
-    /// Allow plain HTTP on a --listen address other than loopback. There is no TLS yet.
+    /// Serve plain HTTP instead of TLS, as behind a proxy that ends TLS.
     #[arg(long)]
     insecure: bool,
+    /// The path below which the API and the UI answer, such as /cd.
+    #[arg(long, value_name = "PATH", alias = "rootpath")]
+    root_path: Option<String>,
     /// Where Git mirrors are cached [default: tiphys/data in the user's cache folder].
     #[arg(long, value_name = "DIR")]
     data_dir: Option<PathBuf>,
-    /// Take the Lease `tiphys` before writing, so that several processes can run.
+    /// Share the applications with other processes that have this flag, through Leases.
     #[arg(long)]
     leader_elect: bool,
     /// The least severe level that is logged: error, warn, info or debug.
@@ -50,11 +53,6 @@ enum LogFormat {
 
 /// Runs the controller until SIGTERM or SIGINT.
 pub fn run(args: Args) -> anyhow::Result<()> {
-    anyhow::ensure!(
-        args.insecure || args.listen.ip().is_loopback(),
-        "{} would be served without TLS. Put a proxy that has TLS in front of it, and pass --insecure",
-        args.listen
-    );
     start_logging(&args);
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let outcome = runtime.block_on(serve(args));
@@ -89,18 +87,16 @@ async fn serve(args: Args) -> anyhow::Result<()> {
     };
     let (public, metrics) =
         (bind(args.listen, "--listen").await?, bind(args.metrics_listen, "--metrics-listen").await?);
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), listen = %args.listen, metrics = %args.metrics_listen, "serving");
+    let server = tiphys_server::Options { public, metrics, insecure: args.insecure, root_path: args.root_path };
     let served = async {
         let _guard = stop.clone().drop_guard();
-        tiphys_server::serve(engine.clone(), public, metrics, stop.clone()).await
+        tiphys_server::serve(engine.clone(), server, stop.clone()).await
     };
     let worked = async {
         let _guard = stop.clone().drop_guard();
         engine.run().await
     };
-    let (served, worked) = tokio::join!(served, worked);
-    worked?;
-    Ok(served?)
+    Ok(tokio::join!(served, worked).0?)
 }
 
 fn start_logging(args: &Args) {

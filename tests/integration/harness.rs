@@ -100,6 +100,7 @@ impl Case {
         let (repo, folder) = (git.repo("repo").unwrap(), Folder::new("test").unwrap());
         let mut case =
             Self { name, home, api: PLANE.api(), repo, git, controller: None, addresses: Default::default(), folder };
+        case.set_password("admin.password");
         case.start();
         case.until("the default project", || case.api.get("AppProject", &case.home, "default").unwrap().is_some());
         case
@@ -110,14 +111,14 @@ impl Case {
     }
 
     pub fn start_with(&mut self, flags: &[&str]) {
-        self.launch(flags, &PLANE.tools().search_path());
+        self.launch(&[flags, &["--insecure"]].concat(), &PLANE.tools().search_path());
     }
 
     pub fn start_with_path(&mut self, search_path: &std::ffi::OsStr) {
-        self.launch(&[], search_path);
+        self.launch(&["--insecure"], search_path);
     }
 
-    fn launch(&mut self, flags: &[&str], search_path: &std::ffi::OsStr) {
+    pub fn launch(&mut self, flags: &[&str], search_path: &std::ffi::OsStr) {
         self.addresses = [(); 2].map(|()| tiphys_sandbox::free_address().unwrap().to_string());
         let mut command = Command::new(TIPHYS);
         command.args([

@@ -11,8 +11,12 @@ pub enum Kit {
     Ssh,
     /// `gpg` and `gpg-agent`.
     Gnupg,
+    /// `mailpit`, an SMTP server.
+    Mail,
     /// `helm` 4.
     Helm4,
+    /// `argocd`, the stock CLI.
+    ArgoCd,
 }
 
 impl Kit {
@@ -21,7 +25,9 @@ impl Kit {
             Self::Forge => FORGE,
             Self::Ssh => SSH,
             Self::Gnupg => GNUPG,
+            Self::Mail => MAIL,
             Self::Helm4 => HELM_4,
+            Self::ArgoCd => ARGO_CD,
         }
     }
 }
@@ -34,12 +40,28 @@ const ZLIB: Package = Package {
     programs: &["libz.so.1"],
 };
 
+const MAIL: &[Package] = &[Package {
+    platform: "linux-64",
+    file: "mailpit-1.30.1-hb03c661_0.conda",
+    sha256: "0aecc51859fbfc71a8050ba070897c886aa69e09536753103bc9bf3f91db6a6a",
+    size: 10_293_867,
+    programs: &["mailpit"],
+}];
+
 const HELM_4: &[Package] = &[Package {
     platform: "linux-64",
     file: "kubernetes-helm-4.2.0-h519d9b9_0.conda",
     sha256: "3ffe57d53a8e727ac8c896efad0c2cd334bda2aa9d79332a0b63beccbbff693b",
     size: 14_583_884,
     programs: &["helm"],
+}];
+
+const ARGO_CD: &[Package] = &[Package {
+    platform: "linux-64",
+    file: "argocd-cli-3.4.3-ha770c72_0.conda",
+    sha256: "168a21319ac98dd1275f133484d08936e771acf57e2de4f2eea80fae611d4fe4",
+    size: 69_853_193,
+    programs: &["argocd"],
 }];
 
 const FORGE: &[Package] = &[

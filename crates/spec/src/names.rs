@@ -16,6 +16,8 @@ pub const SETTINGS_CONFIG_MAP: &str = "argocd-cm";
 pub const PARAMETERS_CONFIG_MAP: &str = "argocd-cmd-params-cm";
 /// The Secret that holds the server's keys and the webhooks' secrets.
 pub const SETTINGS_SECRET: &str = "argocd-secret";
+/// The Secret that holds the API's certificate.
+pub const SERVER_TLS_SECRET: &str = "argocd-server-tls";
 
 /// Annotation on an object: the application that it belongs to.
 pub const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";

@@ -7,7 +7,7 @@ use super::reader::{IfBad, Problem, Reader};
 use super::unsupported::{self, Unsupported};
 use crate::operation::grow;
 use crate::options::comma_list;
-use crate::{PreservedFields, SetParameters, SetPolicy};
+use crate::{LoginParameters, PreservedFields, SetParameters, SetPolicy};
 
 /// The content of `argocd-cmd-params-cm`. The default is that of an empty ConfigMap.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,6 +28,14 @@ pub struct Parameters {
     pub submodules: bool,
     /// How many bytes of repositories, charts and artifacts are kept on disk.
     pub cache_bytes: u64,
+    /// Whether the API is served without TLS.
+    pub insecure: bool,
+    /// The path below which the API and the UI answer.
+    pub root_path: String,
+    /// The path at which a browser sees the UI, where a proxy takes it off.
+    pub base_href: String,
+    /// What holds for logins.
+    pub login: LoginParameters,
     /// What holds for ApplicationSets.
     pub sets: SetParameters,
     /// The keys that are not obeyed.
@@ -93,6 +101,10 @@ impl Parameters {
             application_namespaces: comma_list(namespaces).map(String::from).collect(),
             submodules: reader.flag("reposerver.enable.git.submodule", IfBad::UseDefault).unwrap_or(true),
             cache_bytes: u64::from(reader.number("tiphys.cache.gibibytes").unwrap_or(10).max(1)) << 30,
+            insecure: reader.flag("server.insecure", IfBad::UseDefault).unwrap_or(false),
+            root_path: reader.text("server.rootpath").unwrap_or_default().to_owned(),
+            base_href: reader.text("server.basehref").unwrap_or_default().to_owned(),
+            login: LoginParameters::read(reader),
             sets: read_sets(reader),
             problems: std::mem::take(&mut reader.problems),
         }
