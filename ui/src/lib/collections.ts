@@ -1,0 +1,29 @@
+export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K) {
+  const groups = new Map<K, [T, ...T[]]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** A copy of `set` that has `item` if `set` has not, and the other way round. */
+export function toggled<T>(set: Iterable<T>, item: T) {
+  const copy = new Set(set);
+  if (!copy.delete(item)) copy.add(item);
+  return copy;
+}
+
+/** Works through `items` three at a time, which leaves the page some of its six connections. */
+export async function inTurns<T>(items: readonly T[], work: (item: T) => Promise<void>, signal: AbortSignal) {
+  const queue = items.values();
+  const worker = async () => {
+    for (const item of queue) {
+      if (signal.aborted) return;
+      await work(item);
+    }
+  };
+  await Promise.all([worker(), worker(), worker()]);
+}

@@ -1,0 +1,17 @@
+import type { ConnectionState } from '../api/types';
+import { Mark, PHASE, UNKNOWN } from '../kit/marks';
+
+export function Connection({ state }: { state?: ConnectionState }) {
+  const of =
+    state?.status === 'Successful'
+      ? { ...PHASE.Succeeded, label: 'Connected' }
+      : state?.status === 'Failed'
+        ? PHASE.Failed
+        : UNKNOWN;
+  return (
+    <span className="two-lines">
+      <Mark of={of} />
+      <small className="prose">{state?.message}</small>
+    </span>
+  );
+}

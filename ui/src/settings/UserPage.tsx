@@ -1,0 +1,25 @@
+import { useSession } from '../api/session';
+import { basePath } from '../api/http';
+import { PageHead } from '../kit/PageHead';
+import { Chips, Facts } from '../kit/values';
+
+export default function UserPage() {
+  const { username = 'anonymous', iss, groups } = useSession().user;
+  return (
+    <div className="page">
+      <PageHead title="Your account" />
+      <div className="card padded">
+        <Facts
+          of={[
+            ['Name', username],
+            ['Logged in by', iss === 'argocd' ? 'a local account' : iss],
+            ['Groups', groups?.length ? <Chips of={groups} /> : 'none'],
+          ]}
+        />
+      </div>
+      <p className="muted">
+        This UI includes open-source libraries: <a href={`${basePath}/licenses.txt`}>their licences</a>.
+      </p>
+    </div>
+  );
+}
