@@ -2,7 +2,7 @@
 image: ""
 imagePullSecrets: []
 
-# One replica works and the others stand by. A webhook that reaches a standby is lost.
+# Replicas share the applications, and each answers the API.
 replicas: 1
 resources:
   requests: {cpu: 100m, memory: 256Mi}
@@ -18,6 +18,7 @@ rules:
 
 # "[::]" on an IPv6 cluster.
 listenHost: 0.0.0.0
+# Such as [--insecure] behind an Ingress that ends TLS, or [--root-path=/cd].
 extraArgs: []
 env: []
 volumeMounts: []

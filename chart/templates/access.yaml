@@ -40,17 +40,16 @@ metadata:
     {{- toYaml . | nindent 4 }}
   {{- end }}
 
-{{- /* What the controller itself needs. It lists pods to see whether Argo CD's controller runs. */}}
+{{- /* What the controller and its API need. It lists pods to see whether Argo CD's controller runs. */}}
 {{- $own := fromYamlArray `
-- {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
-- {apiGroups: [""], resources: [events], verbs: [create]}
+- {apiGroups: [""], resources: [events], verbs: [list, create]}
 - {apiGroups: [""], resources: [namespaces], verbs: [get]}
-- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [tiphys], verbs: [get, update]}
-- {apiGroups: [argoproj.io], resources: [appprojects], verbs: [get, list, watch, create]}
-- {apiGroups: [argoproj.io], resources: [applications], verbs: [get, list, watch, create, update, patch, delete]}
-- {apiGroups: [argoproj.io], resources: [applicationsets], verbs: [get, list, watch, patch]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update, delete]}
+- apiGroups: [argoproj.io]
+  resources: [applications, applicationsets, appprojects]
+  verbs: [get, list, watch, create, update, patch, delete]
 - {apiGroups: [argoproj.io], resources: [applicationsets/status, applicationsets/finalizers], verbs: [update, patch]}
 ` }}
 {{- template "tiphys.grant" dict "kind" "Role" "name" "tiphys" "namespace" $home "home" $home "rules" $own }}

@@ -1,5 +1,4 @@
 {{- $image := .Values.image | default (print "tiphys:" .Chart.AppVersion) | quote }}
-{{- $alone := le (int .Values.replicas) 1 }}
 {{- $confined := "{allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}" }}
 ---
 apiVersion: v1
@@ -11,7 +10,9 @@ metadata:
 spec:
   selector: {app.kubernetes.io/name: tiphys}
   ports:
+    {{- /* As in the Service argocd-server. One port of the pod takes both, and sends plain HTTP on to HTTPS. */}}
     - {name: http, port: 80, targetPort: http}
+    - {name: https, port: 443, targetPort: http}
     - {name: metrics, port: 8082, targetPort: metrics}
 ---
 apiVersion: apps/v1
@@ -22,8 +23,6 @@ metadata:
   labels: {app.kubernetes.io/name: tiphys}
 spec:
   replicas: {{ int .Values.replicas }}
-  {{- /* A new pod is not ready while an old one holds the Lease, so a rolling update would never end. */}}
-  strategy: {type: Recreate}
   selector:
     matchLabels: {app.kubernetes.io/name: tiphys}
   template:
@@ -64,7 +63,6 @@ spec:
             - serve
             - --namespace={{ .Release.Namespace }}
             - --leader-elect
-            - --insecure
             - --listen={{ .Values.listenHost }}:8080
             - --metrics-listen={{ .Values.listenHost }}:8082
             - --data-dir=/var/cache/tiphys/data
@@ -84,8 +82,7 @@ spec:
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
-            {{- /* Only the leader passes /readyz, and a rollout waits for every replica. */}}
-            httpGet: {path: {{ ternary "/readyz" "/healthz" $alone }}, port: http}
+            httpGet: {path: /readyz, port: http}
             periodSeconds: 2
             timeoutSeconds: 5
           resources: {{ toJson .Values.resources }}

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::process::Command;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use tiphys_object::Fields;
 use tiphys_sandbox::{Api, ControlPlane, Folder, GitServer, Process, Tools, User, output_of};
 
+use crate::client::{http, outcome};
 use crate::harness::{AUTO, TIPHYS, assert_says, config_map, deployment, hook, with, yaml};
 
 const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/chart");
@@ -104,10 +106,13 @@ impl Site {
             let outcome = tiphys_sandbox::until(what, PATIENCE, || check().then_some(()));
             assert!(outcome.is_ok(), "{outcome:?}\n{:?}\n{}", self.api.list("Application", ""), controller.log());
         };
+        let client = http().tls_danger_accept_invalid_certs(true).build().unwrap();
+        let https = |verb: &str, path: &str| client.request(verb.parse().unwrap(), format!("https://{address}{path}"));
         let push = |objects: &[Value]| {
             let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
             repo.commit(&[("app/all.json", list.to_string())]).unwrap();
-            repo.announce(&format!("http://{address}/api/webhook")).unwrap();
+            let event = json!({"repository": {"html_url": repo.url()}});
+            assert_eq!(outcome(https("POST", "/api/webhook").header("X-GitHub-Event", "push").json(&event)).0, 200);
         };
         let get = |kind, namespace, name| self.api.get(kind, namespace, name).unwrap().unwrap_or_default();
 
@@ -145,7 +150,33 @@ impl Site {
                     && get("ApplicationSet", "argocd", "all")["status"]["resources"][0]["name"] == name
             });
         }
-        assert!(get("Lease", "argocd", "tiphys")["spec"]["holderIdentity"].is_string());
+        assert!(get("Lease", "argocd", "tiphys-share-0")["spec"]["holderIdentity"].is_string());
+
+        let stored = get("Secret", "argocd", "argocd-initial-admin-secret");
+        let password = String::from_utf8(BASE64_STANDARD.decode(stored.text(&["data", "password"])).unwrap()).unwrap();
+        let (_, session) =
+            outcome(https("POST", "/api/v1/session").json(&json!({"username": "admin", "password": password})));
+        let template = json!({"url": "https://git.test", "username": "a", "password": "b"});
+        for (verb, path, body) in [
+            (
+                "POST",
+                "projects",
+                json!({"project": {"metadata": {"name": "team"}, "spec": {"roles": [{"name": "ci"}]}}}),
+            ),
+            ("POST", "projects/team/roles/ci/token", json!({})),
+            ("GET", "projects/team/events", Value::Null),
+            ("DELETE", "projects/team", Value::Null),
+            ("POST", "repocreds", template.clone()),
+            ("PUT", "repocreds/https%3A%2F%2Fgit.test", with(template, "password: c")),
+            ("DELETE", "repocreds/https%3A%2F%2Fgit.test", Value::Null),
+            ("GET", "applications/second/events", Value::Null),
+            ("DELETE", "applicationsets/all", Value::Null),
+            ("PUT", "account/password", json!({"currentPassword": password, "newPassword": "another-password"})),
+        ] {
+            let request = https(verb, &format!("/api/v1/{path}")).bearer_auth(session.text(&["token"]));
+            let (status, reply) = outcome(if body.is_null() { request } else { request.json(&body) });
+            assert_eq!(status, 200, "{verb} {path}: {reply}");
+        }
 
         assert!(controller.terminate().unwrap().success());
         assert!(self.api.list("Event", "argocd").unwrap().iter().any(|event| event["reason"] == "OperationCompleted"));
@@ -252,7 +283,7 @@ fn the_namespaced_rights_are_enough_and_reach_no_further() {
     site.assert_works_without_a_refusal();
 
     assert!(site.may("create deployments -n=web"));
-    for what in ["list namespaces", "get secrets -n=default", "create pods -n=argocd", "update secrets -n=argocd"] {
+    for what in ["list namespaces", "get secrets -n=default", "create pods -n=argocd", "create roles -n=argocd"] {
         assert!(!site.may(what), "{what}");
     }
     // This shows that refusals are counted at all.

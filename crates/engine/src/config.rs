@@ -21,6 +21,10 @@ pub struct Config {
     pub settings: Arc<Settings>,
     /// Each project with the global ones added, or why it cannot be read.
     pub projects: Arc<BTreeMap<Name, Result<Arc<ProjectSpec>, String>>>,
+    /// The tokens that each project's status lists.
+    pub project_tokens: Arc<BTreeMap<Name, tiphys_spec::ProjectStatus>>,
+    /// The generation of each project that has been read.
+    pub project_generations: Arc<BTreeMap<Name, i64>>,
     /// The repositories and credentials that Secrets describe.
     pub repositories: Arc<Repositories>,
     /// The clusters that Secrets describe.
@@ -58,6 +62,10 @@ impl Config {
             metadata["deletionTimestamp"].is_string()
                 && metadata.items(&["finalizers"]).iter().any(|it| it == names::RESOURCES_FINALIZER)
         };
+        let tokens = |(name, object): (&&Name, &Value)| Some(((*name).clone(), tiphys_spec::parse(&object["status"]).ok()?));
+        let generation = |(name, object): (&&Name, &Value)| Some(((*name).clone(), object["metadata"]["generation"].as_i64()?));
+        self.project_tokens = Arc::new(objects.iter().filter_map(tokens).collect());
+        self.project_generations = Arc::new(objects.iter().filter_map(generation).collect());
         self.departing =
             objects.iter().filter(|(_, object)| departs(object)).map(|(name, _)| (*name).clone()).collect();
         self.projects =
@@ -83,9 +91,13 @@ impl Config {
 
     fn read_repositories(&mut self) {
         let secrets: Vec<Value> = self.secrets.values().map(Packed::unpack).collect();
-        let data_of = |name: &str| self.trusted.get(name).map(|it| text_map(&it.unpack()["data"])).unwrap_or_default();
         self.clusters = Arc::new(Clusters::parse(secrets.iter()));
-        self.repositories = Arc::new(Repositories::parse(secrets.iter()).trusting(data_of));
+        self.repositories = Arc::new(Repositories::parse(secrets.iter()).trusting(|name| self.trusted(name)));
+    }
+
+    /// The `data` of the ConfigMap with authorities, host keys or signing keys.
+    pub fn trusted(&self, name: &str) -> BTreeMap<String, String> {
+        self.trusted.get(name).map(|it| text_map(&it.unpack()["data"])).unwrap_or_default()
     }
 
     /// A value of `argocd-secret`, or the value that it refers to as `$key` or `$secret:key`.
@@ -144,12 +156,12 @@ impl Config {
 
 /// Other Secrets in the namespace are none of our business, and are not kept.
 pub(crate) fn is_configuration(secret: &Value) -> bool {
-    secret.text(&["metadata", "name"]) == names::SETTINGS_SECRET
+    [names::SETTINGS_SECRET, names::SERVER_TLS_SECRET].contains(&secret.text(&["metadata", "name"]))
         || secret.label(names::SECRET_TYPE).is_some()
         || secret.label(names::PART_OF) == Some("argocd")
 }
 
-fn decoded(secret: &Value, key: &str) -> Option<Vec<u8>> {
+pub(crate) fn decoded(secret: &Value, key: &str) -> Option<Vec<u8>> {
     BASE64_STANDARD.decode(secret.at(&["data", key]).as_str()?).ok()
 }
 
