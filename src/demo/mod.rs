@@ -1,9 +1,20 @@
 //! `tiphys demo`: a guided tour on a throwaway local control plane.
 
+macro_rules! example {
+    ($path:literal) => {
+        ($path, include_str!(concat!("example/", $path)))
+    };
+}
+
+mod showcase;
 mod stage;
 
 use std::{
+    env,
+    io::{IsTerminal, stdout},
+    os::unix::process::CommandExt,
     path::Path,
+    process::{Command, Stdio},
     time::{Duration, Instant},
 };
 
@@ -19,12 +30,9 @@ pub struct Args {
     /// End after the tour instead of staying up
     #[arg(long)]
     exit: bool,
-}
-
-macro_rules! example {
-    ($path:literal) => {
-        ($path, include_str!(concat!("example/", $path)))
-    };
+    /// Print the UI's address without opening it
+    #[arg(long)]
+    no_browser: bool,
 }
 
 const WEB: (&str, &str) = example!("plain/deployment.yaml");
@@ -57,6 +65,8 @@ pub fn run(args: Args) -> Result<()> {
     first_sync(&stage)?;
     commit_arrives(&stage)?;
     drift_is_healed(&stage)?;
+    println!("\n4. More applications, to look at in the UI");
+    showcase::arrange(&stage)?;
     if args.exit {
         return Ok(());
     }
@@ -67,8 +77,25 @@ pub fn run(args: Args) -> Result<()> {
         repository = shell_word(stage.repo.dir()),
         log = stage.log_file().display(),
         metrics = stage.metrics,
+        url = stage.url(),
+        password = stage.password()?,
     );
+    if !args.no_browser {
+        open_in_browser(&stage.url());
+    }
     announce_commits(&stage)
+}
+
+/// The address is printed too, so a failure needs no word.
+fn open_in_browser(url: &str) {
+    // Without a display, a text browser would take over the terminal.
+    let has_display = ["DISPLAY", "WAYLAND_DISPLAY"].into_iter().any(|name| env::var_os(name).is_some());
+    if stdout().is_terminal() && has_display {
+        let mut open = Command::new("xdg-open");
+        // In a group of its own, the browser outlives Ctrl-C.
+        open.arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+        std::thread::spawn(move || open.status());
+    }
 }
 
 fn first_sync(stage: &Stage) -> Result<()> {
@@ -108,11 +135,11 @@ fn drift_is_healed(stage: &Stage) -> Result<()> {
     await_applications(stage)
 }
 
-/// Does for the person's own commits what a Git host does on a push.
+/// Does for the person's own commits what a Git host does on a push, and prints notifications meanwhile.
 fn announce_commits(stage: &Stage) -> Result<()> {
     let mut announced = stage.repo.head().ok();
     loop {
-        std::thread::sleep(Duration::from_millis(500));
+        showcase::print_notification(stage, Duration::from_millis(500));
         stage.ensure_running()?;
         // The repository is theirs now, and may be in any state.
         let head = stage.repo.head().ok();

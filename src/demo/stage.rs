@@ -5,7 +5,7 @@ use std::{env, net::SocketAddr, path::PathBuf, process::Command, time::Duration}
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 use tiphys_sandbox::{
-    Api, ControlPlane, Error, Folder, GitServer, Process, Repo, Tools, User, free_address, http_get, try_until,
+    Api, ControlPlane, Error, Folder, GitServer, Inbox, Process, Repo, Tools, User, free_address, http_get, try_until,
 };
 
 /// Where Applications and settings live.
@@ -13,7 +13,8 @@ pub const NAMESPACE: &str = "argocd";
 /// Where the examples are deployed.
 pub const DESTINATION: &str = "default";
 
-const PATIENCE: Duration = Duration::from_secs(90);
+/// How long anything is waited for.
+pub const PATIENCE: Duration = Duration::from_secs(90);
 const LOG: &str = "tiphys.log";
 
 /// Everything that runs. Dropping it stops and removes all of it, in the order of the fields.
@@ -25,6 +26,8 @@ pub struct Stage {
     pub repo: Repo,
     /// Where Tiphys serves its metrics.
     pub metrics: SocketAddr,
+    /// Where the notifications go.
+    pub inbox: Inbox,
     address: SocketAddr,
     _git: GitServer,
     folder: Folder,
@@ -52,7 +55,7 @@ impl Stage {
         serve.env("no_proxy", &unproxied).env("NO_PROXY", &unproxied);
         let tiphys = Process::spawn(&mut serve, folder.path().join(LOG))?;
 
-        let stage = Self { tiphys, plane, repo, metrics, address, _git: git, folder };
+        let stage = Self { tiphys, plane, repo, metrics, inbox: Inbox::start()?, address, _git: git, folder };
         try_until("Tiphys to start", PATIENCE, || {
             stage.ensure_running()?;
             Ok(http_get(&format!("http://{address}/healthz")).ok())
@@ -66,9 +69,29 @@ impl Stage {
         self.folder.path().join(LOG)
     }
 
+    /// The address of the UI and the API.
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    /// The password that Tiphys made for `admin`.
+    pub fn password(&self) -> Result<String> {
+        const SECRET: &str = "argocd-initial-admin-secret";
+        self.wait_for("Secret", NAMESPACE, SECRET, "to exist", |_| true)?;
+        let template = "--template={{.data.password | base64decode}}";
+        Ok(self.plane.kubectl(&["get", "secret", SECRET, "--namespace", NAMESPACE, template])?)
+    }
+
+    /// Applies a YAML text in the controller's namespace.
+    pub fn apply(&self, objects: &str) -> Result<()> {
+        let file = format!("--filename={}", self.folder.write("objects.yaml", objects)?.display());
+        self.plane.kubectl(&["apply", "--server-side", "--validate=false", "--namespace", NAMESPACE, &file])?;
+        Ok(())
+    }
+
     /// Tells Tiphys of the repository's new commits.
     pub fn announce(&self) -> Result<()> {
-        Ok(self.repo.announce(&format!("http://{}/api/webhook", self.address))?)
+        Ok(self.repo.announce(&format!("{}/api/webhook", self.url()))?)
     }
 
     /// Fails if a server has stopped.
@@ -104,11 +127,14 @@ fn install(api: &Api) -> Result<()> {
     }
     api.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}), "tiphys-demo")?;
     // Repositories that the person adds send no webhook, so they are polled often.
-    let settings = json!({
-        "apiVersion": "v1", "kind": "ConfigMap",
-        "metadata": {"name": "argocd-cm", "namespace": NAMESPACE, "labels": {"app.kubernetes.io/part-of": "argocd"}},
-        "data": {"timeout.reconciliation": "10s", "timeout.reconciliation.jitter": "0s"},
-    });
-    api.apply(&settings, "tiphys-demo")?;
+    let settings = json!({"timeout.reconciliation": "10s", "timeout.reconciliation.jitter": "0s"});
+    let parameters = json!({"applicationsetcontroller.enable.progressive.syncs": "true"});
+    for (name, data) in [("argocd-cm", settings), ("argocd-cmd-params-cm", parameters)] {
+        let metadata = json!({"name": name, "namespace": NAMESPACE, "labels": {"app.kubernetes.io/part-of": "argocd"}});
+        api.apply(
+            &json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}),
+            "tiphys-demo",
+        )?;
+    }
     Ok(())
 }
