@@ -41,12 +41,17 @@ impl Forge {
 
     /// Starts one, after downloading it if need be.
     pub fn start() -> Result<Self> {
+        // A key pair would take seconds to make.
+        Self::start_signing_with("HS256")
+    }
+
+    pub(crate) fn start_signing_with(algorithm: &str) -> Result<Self> {
         let (tools, folder, authority) = (Tools::fetch_kit(Kit::Forge)?, Folder::new("forge")?, Authority::new()?);
         let (plain, ssh) = (free_address()?, free_address()?);
         let front = Front::start(plain, Some(Tls { identity: authority.issue()?, clients: None }))?;
         let [authority, _] = authority.own();
         folder.write("authority.pem", &authority)?;
-        let config = folder.write("app.ini", config(front.address(), plain.port(), ssh.port()))?;
+        let config = folder.write("app.ini", config(front.address(), plain.port(), ssh.port(), algorithm))?;
         // Gitea refuses to run as root, and another user cannot reach root's cache folder.
         let is_root = rustix::process::geteuid().is_root();
         let program = if is_root { folder.path().join("gitea") } else { tools.path("gitea") };
@@ -112,7 +117,7 @@ impl Forge {
     }
 }
 
-fn config(public: SocketAddr, port: u16, ssh_port: u16) -> String {
+fn config(public: SocketAddr, port: u16, ssh_port: u16, algorithm: &str) -> String {
     format!(
         "RUN_USER = git
 [server]
@@ -135,7 +140,7 @@ PASSWORD_HASH_ALGO = pbkdf2_v1
 [service]
 REQUIRE_SIGNIN_VIEW = true
 [oauth2]
-JWT_SIGNING_ALGORITHM = HS256
+JWT_SIGNING_ALGORITHM = {algorithm}
 [cron.update_checker]
 ENABLED = false
 [log]

@@ -12,8 +12,13 @@ const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
 const MAX_NESTING: usize = 16;
 
 /// Whether `text` matches `pattern`, in which `*` crosses `/`.
-pub(crate) fn matches(pattern: &str, text: &str) -> bool {
+pub fn matches(pattern: &str, text: &str) -> bool {
     matches_with(pattern, text, None)
+}
+
+/// Whether every bracket and brace of `pattern` is closed.
+pub fn is_well_formed(pattern: &str) -> bool {
+    Matcher { pattern: pattern.chars().peekable(), text: Vec::new(), separator: None }.sequence(vec![true], 0).is_some()
 }
 
 /// The same, but only `**` crosses `/`, or a `*` that is the whole pattern.

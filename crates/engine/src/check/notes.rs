@@ -1,13 +1,28 @@
 //! The settings and fields that are in use and that Tiphys does not act on.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
+use tiphys_auth::{Oidc, Policy, ProjectPolicies};
+use tiphys_notify::{CONFIG_MAP, Catalog};
 use tiphys_object::Fields;
-use tiphys_spec::{ApplicationSetSpec, ApplicationSpec, Credentials, Parameters, ProjectSpec, Settings, names, parse};
+use tiphys_spec::{
+    ApplicationSetSpec, ApplicationSpec, Credentials, LoginSettings, Parameters, Problem, ProjectSpec, Settings, names,
+    parse,
+};
 
 use super::{Remark, Weight};
 use crate::config::text_map;
 
-const SUBSCRIPTION: &str = "notifications.argoproj.io/subscri";
+/// The notifications of one stored object that would not be sent.
+pub(super) fn on_notifications(kind: &str, object: &Value, catalog: &Catalog) -> Vec<Remark> {
+    let notes = match kind {
+        "ConfigMap" if object.text(&["metadata", "name"]) == CONFIG_MAP => catalog.problems().to_vec(),
+        "Application" | "AppProject" => catalog.subscription_problems(object),
+        _ => Vec::new(),
+    };
+    notes.into_iter().map(|message| (Weight::Note, message)).collect()
+}
 
 /// The notes on one stored object of this kind.
 pub(super) fn notes(kind: &str, object: &Value) -> Vec<Remark> {
@@ -15,30 +30,24 @@ pub(super) fn notes(kind: &str, object: &Value) -> Vec<Remark> {
     let (mut notes, understood) = match kind {
         "ConfigMap" => (config_map(object), None),
         "Secret" => (secret(object), None),
-        "AppProject" => (roles(spec), parse::<ProjectSpec>(spec).ok().map(|spec| json!(spec))),
+        "AppProject" => (roles(object), parse::<ProjectSpec>(spec).ok().map(|spec| json!(spec))),
         "ApplicationSet" => (Vec::new(), parse::<ApplicationSetSpec>(spec).ok().map(|spec| json!(spec))),
         _ => (Vec::new(), parse::<ApplicationSpec>(spec).ok().map(|spec| json!(spec))),
     };
     if let Some(understood) = understood {
         unknown_fields("spec", spec, &understood, &mut notes);
     }
-    let annotations = text_map(object.at(&["metadata", "annotations"]));
-    let subscriptions = annotations.keys().filter(|key| key.starts_with(SUBSCRIPTION));
-    notes.extend(subscriptions.map(|key| format!("{key}: not supported yet: there are no notifications")));
     notes.into_iter().map(|message| (Weight::Note, message)).collect()
 }
 
 fn config_map(object: &Value) -> Vec<String> {
     let data = text_map(&object["data"]);
-    let whole = |why: &str| {
-        let keys: Vec<&str> = data.iter().filter(|(_, text)| !text.trim().is_empty()).map(|(key, _)| &**key).collect();
-        Vec::from_iter((!keys.is_empty()).then(|| format!("{}: not supported yet: {why}", keys.join(", "))))
-    };
     let (problems, unsupported) = match object.text(&["metadata", "name"]) {
-        names::SETTINGS_CONFIG_MAP => (Settings::parse(&data).problems, Settings::unsupported(&data)),
+        names::SETTINGS_CONFIG_MAP => {
+            ([Settings::parse(&data).problems, login(&data)].concat(), Settings::unsupported(&data))
+        }
         names::PARAMETERS_CONFIG_MAP => (Parameters::parse(&data).problems, Parameters::unsupported(&data)),
-        "argocd-rbac-cm" => return whole("there is no API or UI"),
-        "argocd-notifications-cm" => return whole("there are no notifications"),
+        Policy::CONFIG_MAP => (Policy::parse(&data).problems, Vec::new()),
         _ => return Vec::new(),
     };
     let unsupported = unsupported.into_iter().map(|it| format!("{}: {}", it.key, it.reason));
@@ -60,7 +69,23 @@ fn secret(secret: &Value) -> Vec<String> {
 }
 
 fn roles(project: &Value) -> Vec<String> {
-    Vec::from_iter(says_something(&project["roles"]).then(|| "spec.roles: not supported yet: there is no API".into()))
+    let roles = parse::<ProjectSpec>(&project["spec"]).unwrap_or_default().roles;
+    let own = [(project.text(&["metadata", "name"]), roles.as_slice())];
+    let problems = ProjectPolicies::parse(&Policy::parse(&BTreeMap::new()), own.into_iter()).problems;
+    problems.iter().map(ToString::to_string).collect()
+}
+
+fn login(data: &BTreeMap<String, String>) -> Vec<Problem> {
+    let LoginSettings { oidc, dex, mut problems, .. } = LoginSettings::parse(data);
+    let mut note = |key: &str, message: String| problems.push(Problem { key: key.into(), message, blocking: false });
+    if !oidc.is_null() {
+        // What a reference stands for is not judged here. An address suits every field.
+        let refusal = Oidc::parse(&oidc, &|_| Some("https://example.com".into())).err();
+        refusal.into_iter().chain(Oidc::unused_fields(&oidc)).for_each(|message| note("oidc.config", message));
+    } else if !dex.is_null() {
+        note("dex.config", "Tiphys has no Dex of its own: keep argocd-dex-server running".into());
+    }
+    problems
 }
 
 /// Reports what is in `stored` and was lost in reading it.

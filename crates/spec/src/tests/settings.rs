@@ -173,11 +173,8 @@ fn every_key_that_nothing_reads_is_listed_with_its_reason() {
     assert_eq!(
         listed(Settings::unsupported(&settings)),
         [
-            "dex.config: not supported yet: there is no login",
             "kustomize.buildOptions.v9: not used: no kustomize.path key names this version",
-            "resource.customizations.actions.apps_Deployment: not supported yet: there is no API or UI",
             "timeout.reconcilation: not a known key; check its spelling",
-            "resource.customizations[apps/Deployment].actions: not supported yet: there is no API or UI",
         ]
     );
     let parameters =
