@@ -1,14 +1,16 @@
 //! The clusters that applications deploy to, as their Secrets describe them.
 
+mod entry;
+
 use std::sync::{Arc, LazyLock};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tiphys_object::{Digest, Fields, ObjectKey};
 
+pub use self::entry::ClusterEntry;
 use crate::options::comma_list;
-use crate::{Destination, names};
+use crate::{Destination, names, secret_text};
 
 /// One cluster.
 #[derive(Clone, Debug, Default)]
@@ -42,6 +44,28 @@ impl PartialEq for ClusterSpec {
 }
 
 impl ClusterSpec {
+    fn read(secret: &Value) -> Self {
+        let text = |key: &str| secret_text(secret, key).trim().to_owned();
+        let mut namespaces: Vec<String> = comma_list(&text("namespaces")).map(String::from).collect();
+        namespaces.sort();
+        namespaces.dedup();
+        Self {
+            name: text("name"),
+            server: text("server").trim_end_matches('/').into(),
+            namespaces,
+            cluster_resources: text("clusterResources") == "true",
+            project: text("project"),
+            skip_reconcile: secret.annotation(names::SKIP_RECONCILE) == Some("true"),
+            config: text("config").into(),
+            refreshed: secret.annotation(names::REFRESH).unwrap_or_default().into(),
+        }
+    }
+
+    /// Whether the two connect in the same way.
+    pub fn has_login_of(&self, other: &Self) -> bool {
+        self.server == other.server && self.config.expose_secret() == other.config.expose_secret()
+    }
+
     /// The controller's own cluster, where no Secret describes it.
     pub fn local() -> Arc<Self> {
         static LOCAL: LazyLock<Arc<ClusterSpec>> = LazyLock::new(|| {
@@ -101,26 +125,8 @@ pub struct Clusters(Vec<Arc<ClusterSpec>>);
 impl Clusters {
     /// Reads the Secrets that are labelled as clusters.
     pub fn parse<'a>(secrets: impl Iterator<Item = &'a Value>) -> Self {
-        let read = |secret: &Value| {
-            let text = |key: &str| {
-                let bytes = BASE64_STANDARD.decode(secret.text(&["data", key])).unwrap_or_default();
-                String::from_utf8_lossy(&bytes).trim().to_owned()
-            };
-            let mut namespaces: Vec<String> = comma_list(&text("namespaces")).map(String::from).collect();
-            namespaces.sort();
-            namespaces.dedup();
-            Arc::new(ClusterSpec {
-                name: text("name"),
-                server: text("server").trim_end_matches('/').into(),
-                namespaces,
-                cluster_resources: text("clusterResources") == "true",
-                project: text("project"),
-                skip_reconcile: secret.annotation(names::SKIP_RECONCILE) == Some("true"),
-                config: text("config").into(),
-                refreshed: secret.annotation(names::REFRESH).unwrap_or_default().into(),
-            })
-        };
-        Self(secrets.filter(|secret| secret.label(names::SECRET_TYPE) == Some("cluster")).map(read).collect())
+        let clusters = secrets.filter(|secret| secret.label(names::SECRET_TYPE) == Some(ClusterEntry::CLUSTER));
+        Self(clusters.map(|secret| ClusterSpec::read(secret).into()).collect())
     }
 
     /// The cluster that `destination` names. Of several Secrets for one address, the first counts.

@@ -1,19 +1,20 @@
 //! Which Secret holds the credentials for a repository.
 
+mod entry;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tiphys_object::Fields;
 
+pub use self::entry::RepositoryEntry;
 use crate::repo_url::host;
 use crate::settings::parse_flag;
-use crate::{Source, names, normalize_repo_url};
+use crate::{Source, names, normalize_repo_url, secret_text as field};
 
 /// Ways of logging in that are not acted on.
 const UNSUPPORTED_LOGINS: [&str; 2] = ["gcpServiceAccountKey", "useAzureWorkloadIdentity"];
@@ -177,19 +178,13 @@ impl Credentials {
 }
 
 /// A pasted key as its programs insist on it: no byte-order mark, indentation or CR, and a final line break.
-fn clean_lines(text: &str) -> String {
+pub fn clean_lines(text: &str) -> String {
     text.trim_start_matches('\u{feff}').trim().lines().flat_map(|line| [line.trim(), "\n"]).collect()
 }
 
 /// A registry is the same with and without `oci://`.
 fn lookup_key(url: &str) -> String {
     normalize_repo_url(url).trim_start_matches("oci://").to_owned()
-}
-
-/// One key of a Secret, without the line end that `echo` or an editor adds.
-fn field(secret: &Value, key: &str) -> String {
-    let bytes = STANDARD.decode(secret.text(&["data", key])).unwrap_or_default();
-    String::from_utf8_lossy(&bytes).trim_end_matches(['\r', '\n']).into()
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -234,8 +229,10 @@ impl Repositories {
         for secret in secrets {
             let written = field(secret, "url");
             let (list, end) = match secret.label(names::SECRET_TYPE) {
-                Some("repository") => (&mut all.repositories, ""),
-                Some("repo-creds") => (&mut all.templates, if written.trim_end().ends_with('/') { "/" } else { "" }),
+                Some(RepositoryEntry::REPOSITORY) => (&mut all.repositories, ""),
+                Some(RepositoryEntry::TEMPLATE) => {
+                    (&mut all.templates, if written.trim_end().ends_with('/') { "/" } else { "" })
+                }
                 _ => continue,
             };
             list.push(Entry {
@@ -289,13 +286,35 @@ impl Repositories {
         };
         let entry = self.find(&url, project).or_else(|| self.find(&url, ""));
         let entry = entry.or_else(|| above(project)).or_else(|| above(""));
-        let own = entry.map(|entry| entry.credentials.clone()).unwrap_or_default();
-        let covers = |entry: &&Entry| directory.starts_with(&entry.url) && host(&entry.url) == host(&directory);
-        let found = match self.templates.iter().find(covers) {
-            Some(template) if !own.has_login() => own.inherit(&template.credentials),
-            _ => own,
+        self.complete(entry.map(|entry| entry.credentials.clone()).unwrap_or_default(), repo_url)
+    }
+
+    /// What a Secret with `own` for `repo_url` amounts to, with its template and the usual trust.
+    pub fn complete(&self, own: Credentials, repo_url: &str) -> Credentials {
+        let found = match self.template_for(&own, repo_url) {
+            Some(template) => own.inherit(&template.credentials),
+            None => own,
         };
         Credentials { trust: self.trust.clone(), ..found }
+    }
+
+    /// Whether such a Secret takes its login from a template.
+    pub fn lends_to(&self, own: &Credentials, repo_url: &str) -> bool {
+        self.template_for(own, repo_url).is_some()
+    }
+
+    /// Whether such a Secret would send a template's login through a proxy that the template does not name.
+    pub fn diverts(&self, own: &Credentials, repo_url: &str) -> bool {
+        let directory = format!("{}/", lookup_key(repo_url));
+        let below = self.templates.iter().filter(|it| own.enable_oci && it.url.starts_with(&directory));
+        let mut lenders = self.template_for(own, repo_url).into_iter().chain(below);
+        !own.has_login() && !own.proxy.is_empty() && lenders.any(|it| it.credentials.proxy != own.proxy)
+    }
+
+    fn template_for(&self, own: &Credentials, repo_url: &str) -> Option<&Entry> {
+        let directory = format!("{}/", lookup_key(repo_url));
+        let covers = |entry: &&Entry| directory.starts_with(&entry.url) && host(&entry.url) == host(&directory);
+        self.templates.iter().find(covers).filter(|_| !own.has_login())
     }
 
     /// The credentials for an application's source, which may ask for them to be passed on.

@@ -1,6 +1,7 @@
 mod annotations;
 mod crds;
 mod credentials;
+mod entries;
 mod projects;
 mod resources;
 mod settings;
