@@ -34,6 +34,14 @@ pub struct Discovery {
     pub(crate) stale: BTreeSet<Name>,
 }
 
+impl Client {
+    /// The server's version as it gives it, such as `v1.34.3`.
+    pub async fn version(&self) -> Result<String, ApiError> {
+        let about = self.json(Call::new(Method::GET, &Collection::at("/version"), "")).await?;
+        Ok(about.text(&["gitVersion"]).to_owned())
+    }
+}
+
 impl Discovery {
     pub(crate) async fn fetch(client: &Client) -> Result<Self, ApiError> {
         let get = async |root: &str| {

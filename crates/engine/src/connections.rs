@@ -69,12 +69,15 @@ impl Check {
     }
 }
 
+/// A cluster, when it answered, and its version.
+type Answered = (Arc<ClusterSpec>, Timestamp, String);
+
 pub(crate) struct Connections {
     /// By a digest that includes the credentials, so that a changed Secret is checked anew.
     repositories: Mutex<HashMap<[u8; 32], Check>>,
     slots: Semaphore,
-    /// By address, the clusters that answered when they were last added or changed, with their versions.
-    clusters: Mutex<HashMap<String, (Arc<ClusterSpec>, Timestamp, String)>>,
+    /// By address, the clusters that answered when they were last added or changed.
+    clusters: Mutex<HashMap<String, Answered>>,
 }
 
 impl Default for Connections {

@@ -11,8 +11,8 @@ use tokio::net::UnixStream;
 use tokio::task::JoinSet;
 
 use crate::grpc::{self, Receiver, Status};
-use crate::messages::{self, Checked, Generated, Header, Matched, Piece, Upload, Variable};
-use crate::{Archive, PluginError};
+use crate::messages::{self, Announced, Checked, Generated, Header, Matched, Piece, Upload, Variable};
+use crate::{Announcement, Archive, PluginError};
 
 const PIECE_BYTES: usize = 256 << 10;
 /// A sidecar answers this from memory, so one that takes longer is stuck.
@@ -99,6 +99,12 @@ impl Sidecar {
     pub async fn generate(&self, call: Call<'_>) -> Result<Vec<String>, PluginError> {
         let reply = self.call::<Generated>(messages::GENERATE, upload(call), call.time_limit).await?;
         Ok(reply.map_err(|status| self.failed(status))?.manifests)
+    }
+
+    /// The parameters that the plugin takes.
+    pub async fn announce(&self, call: Call<'_>) -> Result<Vec<Announcement>, PluginError> {
+        let reply = self.call::<Announced>(messages::ANNOUNCE, upload(call), call.time_limit).await?;
+        Ok(reply.map_err(|status| self.failed(status))?.parameters)
     }
 
     fn failed(&self, status: Status) -> PluginError {

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Deserialize;
 use tiphys_object::yaml;
 
-use crate::PluginError;
+use crate::{Announcement, PluginError};
 
 /// What a plugin is called, what it recognises and what it runs.
 #[derive(Debug, Default, Deserialize)]
@@ -31,6 +31,16 @@ pub(crate) struct Spec {
     discover: Discover,
     pub preserve_file_mode: bool,
     provide_git_creds: bool,
+    pub parameters: Parameters,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Parameters {
+    #[serde(rename = "static")]
+    pub fixed: Vec<Announcement>,
+    /// Prints more of them, as JSON.
+    pub dynamic: Program,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -108,12 +118,13 @@ impl Config {
 }
 
 /// People write `version: 1` and `command: [true]` and mean text, and leave a field empty and mean none.
-fn tidy(value: &mut serde_json::Value) {
+pub(crate) fn tidy(value: &mut serde_json::Value) {
     use serde_json::Value;
     match value {
         Value::Object(map) => {
             map.retain(|_, field| !field.is_null());
-            map.values_mut().filter(|field| !field.is_boolean()).for_each(tidy);
+            let is_switch = |name: &str| matches!(name, "preserveFileMode" | "provideGitCreds" | "required");
+            map.iter_mut().filter(|(name, _)| !is_switch(name)).for_each(|(_, field)| tidy(field));
         }
         Value::Array(items) => items.iter_mut().for_each(tidy),
         Value::Number(number) => *value = number.as_f64().unwrap_or_default().to_string().into(),

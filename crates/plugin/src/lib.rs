@@ -22,6 +22,7 @@ pub use archive::{Archive, Packer};
 pub use client::{Call, Sidecar, Verdict};
 pub use config::Config;
 pub use error::PluginError;
+pub use messages::Announcement;
 pub use server::Server;
 
 /// The most that a repository may hold, before compression.

@@ -1,9 +1,14 @@
 //! The service's methods and messages, with the fields that are used.
 
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
 pub const SERVICE: &str = "/plugin.ConfigManagementPluginService/";
 pub const CHECK: &str = "CheckPluginConfiguration";
 pub const MATCH: &str = "MatchRepository";
 pub const GENERATE: &str = "GenerateManifest";
+pub const ANNOUNCE: &str = "GetParametersAnnouncement";
 
 /// One message of an upload: first the header, then the archive in pieces.
 #[derive(prost::Message)]
@@ -64,4 +69,43 @@ pub struct Generated {
     /// One object each, as JSON.
     #[prost(string, repeated, tag = "1")]
     pub manifests: Vec<String>,
+}
+
+#[derive(prost::Message)]
+pub struct Announced {
+    #[prost(message, repeated, tag = "1")]
+    pub parameters: Vec<Announcement>,
+}
+
+/// A parameter that a plugin takes.
+#[derive(Clone, PartialEq, prost::Message, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Announcement {
+    /// What an Application calls it.
+    #[prost(string, tag = "1")]
+    pub name: String,
+    /// What a form calls it.
+    #[prost(string, tag = "2")]
+    pub title: String,
+    /// What it is for.
+    #[prost(string, tag = "3")]
+    pub tooltip: String,
+    /// Whether a form should insist on it.
+    #[prost(bool, tag = "4")]
+    pub required: bool,
+    /// `string`, `number` or `boolean`.
+    #[prost(string, tag = "5")]
+    pub item_type: String,
+    /// `string`, `array` or `map`.
+    #[prost(string, tag = "6")]
+    pub collection_type: String,
+    /// Its default, if it is a string.
+    #[prost(string, tag = "7")]
+    pub string: String,
+    /// Its default, if it is an array.
+    #[prost(string, repeated, tag = "8")]
+    pub array: Vec<String>,
+    /// Its default, if it is a map.
+    #[prost(btree_map = "string, string", tag = "9")]
+    pub map: BTreeMap<String, String>,
 }

@@ -14,11 +14,11 @@ use tiphys_source::process::Failure;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinSet;
 
-use crate::config::Rule;
+use crate::config::{Rule, tidy};
 use crate::grpc::{self, Receiver, Status};
-use crate::messages::{self, Checked, Generated, Matched};
+use crate::messages::{self, Announced, Checked, Generated, Matched};
 use crate::workspace::Workspace;
-use crate::{Config, PluginError};
+use crate::{Announcement, Config, PluginError};
 
 /// Serves one plugin.
 pub struct Server {
@@ -112,6 +112,7 @@ impl Plugin {
                 Ok(grpc::frame(&Matched { is_claimed, has_discovery }))
             }
             messages::GENERATE => Ok(grpc::frame(&self.generate(&self.receive(body).await?).await?)),
+            messages::ANNOUNCE => Ok(grpc::frame(&self.announce(&self.receive(body).await?).await?)),
             _ => Err(Status { code: Status::UNIMPLEMENTED, message: format!("there is no method {method:?}") }),
         }
     }
@@ -131,6 +132,20 @@ impl Plugin {
                 Err(failure) => Err(Status::internal(format_args!("discover: {failure}"))),
             },
         }
+    }
+
+    async fn announce(&self, workspace: &Workspace) -> Result<Announced, Status> {
+        let failed = |cause: String| Status::internal(format_args!("parameters.dynamic: {cause}"));
+        let (declared, mut parameters) = (&self.config.spec.parameters, Vec::<Announcement>::new());
+        if !declared.dynamic.command.is_empty() {
+            let output =
+                workspace.run(&declared.dynamic, self.time_limit).await.map_err(|it| failed(it.to_string()))?;
+            let mut printed = serde_json::from_slice(&output).map_err(|_| failed("its output is not JSON".into()))?;
+            tidy(&mut printed);
+            parameters = tiphys_spec::parse(&printed).map_err(|error| failed(error.to_string()))?;
+        }
+        parameters.extend(declared.fixed.iter().cloned());
+        Ok(Announced { parameters })
     }
 
     async fn generate(&self, workspace: &Workspace) -> Result<Generated, Status> {

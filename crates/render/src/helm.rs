@@ -11,6 +11,7 @@ use tiphys_spec::Helm;
 use self::chart::Chart;
 pub use self::chart::content;
 pub use self::mentions::{MentionCache, Mentions};
+pub use self::values::value_blobs;
 use crate::error::{RenderError, Result};
 use crate::job::{Job, Kind, Run};
 use crate::outside::Address;

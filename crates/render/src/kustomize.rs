@@ -15,7 +15,7 @@ use crate::job::{Content, Job, Kind, Run, copied};
 use crate::plan::Context;
 use crate::repo::{self, Blob};
 
-const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 /// The kustomization files in `folder`, each under the path that Kustomize looks for.
 pub fn files_in(snapshot: &Snapshot, folder: &Found) -> Result<Vec<(String, Blob)>> {

@@ -69,57 +69,99 @@ impl Order {
             access: request.access.clone(),
         }
     }
+
+    /// The sources that have a `ref`, by that name. It fails if there is no source at all.
+    fn references(&self) -> Result<HashMap<&str, &Snapshot>> {
+        if self.sources.is_empty() {
+            return Err(RenderError::invalid("spec", "there is no source"));
+        }
+        let mut references = HashMap::new();
+        for (source, snapshot) in self.sources.iter().filter(|(source, _)| !source.reference.is_empty()) {
+            if references.insert(source.reference.as_str(), snapshot).is_some() {
+                return Err(RenderError::invalid("ref", format_args!("two sources are called {:?}", source.reference)));
+            }
+        }
+        Ok(references)
+    }
 }
 
 impl Planner {
     /// One job for each source. They mean nothing if `outside` then lacks anything.
     pub fn plan(&self, order: &Order, outside: &Outside) -> Result<Vec<Job>> {
-        let Order { sources, app: [name, instance, project, destination_namespace], cluster, tools, .. } = order;
-        let app = AppIdentity { name, instance, project, destination_namespace };
-        if sources.is_empty() {
-            return Err(RenderError::invalid("spec", "there is no source"));
-        }
-        let mut references = HashMap::new();
-        for (source, snapshot) in sources.iter().filter(|(source, _)| !source.reference.is_empty()) {
-            if references.insert(source.reference.as_str(), snapshot).is_some() {
-                return Err(RenderError::invalid("ref", format_args!("two sources are called {:?}", source.reference)));
-            }
-        }
-        let job = |(position, (source, snapshot)): (usize, &(Source, Snapshot))| {
+        let sources = &order.sources;
+        let job = |(position, (source, _)): (usize, &(Source, Snapshot))| {
             if source.path.is_empty() && source.chart.is_empty() && !source.reference.is_empty() && sources.len() > 1 {
                 return Ok(Job::nothing());
             }
-            let path = if source.chart.is_empty() { &source.path } else { "" };
-            let folder = repo::folder(snapshot, &repo::join("", path)?, "the path")?;
-            let (variables, references) = (Variables { app, source, revision: snapshot.revision() }, &references);
-            Context { planner: self, snapshot, folder, variables, references, cluster, tools, outside, order, position }
-                .job()
+            self.inspect(order, outside, position, |context| context.job())
         };
+        order.references()?;
         sources.iter().enumerate().map(job).collect()
+    }
+
+    /// What `look` makes of one source.
+    pub fn inspect<T>(
+        &self,
+        order: &Order,
+        outside: &Outside,
+        position: usize,
+        look: impl FnOnce(&Context<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let Order { sources, app: [name, instance, project, destination_namespace], cluster, tools, .. } = order;
+        let app = AppIdentity { name, instance, project, destination_namespace };
+        let references = &order.references()?;
+        let (source, snapshot) = &sources[position];
+        let path = if source.chart.is_empty() { &source.path } else { "" };
+        let folder = repo::folder(snapshot, &repo::join("", path)?, "the path")?;
+        let variables = Variables { app, source, revision: snapshot.revision() };
+        look(&Context {
+            planner: self,
+            snapshot,
+            folder,
+            variables,
+            references,
+            cluster,
+            tools,
+            outside,
+            order,
+            position,
+        })
     }
 }
 
 impl Context<'_> {
     fn job(&self) -> Result<Job> {
-        let source = self.overridden()?;
-        let chosen = chosen_type(&source)?;
-        if chosen.map_or(self.order.asks_plugins, |chosen| chosen == SourceType::Plugin)
-            && let Some(job) = self.plugin_job(&source)
-        {
+        let (source, plugin_job) = self.with_plugin()?;
+        if let Some(job) = plugin_job {
             return Ok(job);
         }
-        match chosen.map_or_else(|| self.detected_type(), Ok)? {
-            SourceType::Helm => {
-                self.require(self.tools.helm_enabled, "helm.enable")?;
-                helm::plan(self, &source.helm.unwrap_or_default())
-            }
-            SourceType::Kustomize => {
-                self.require(self.tools.kustomize_enabled, "kustomize.enable")?;
-                kustomize::plan(self, &source.kustomize.unwrap_or_default())
-            }
-            SourceType::Directory => directory::plan(self, &source.directory.unwrap_or_default()),
-            SourceType::Plugin => Err(RenderError::Unclaimed { path: repo::shown(&self.folder.path).to_owned() }),
+        match self.tool(&source)? {
+            SourceType::Helm => helm::plan(self, &source.helm.unwrap_or_default()),
+            SourceType::Kustomize => kustomize::plan(self, &source.kustomize.unwrap_or_default()),
+            SourceType::Directory | SourceType::Plugin => directory::plan(self, &source.directory.unwrap_or_default()),
         }
+    }
+
+    /// The source with its overrides, and its job if it is a plugin's.
+    pub fn with_plugin(&self) -> Result<(Source, Option<Job>)> {
+        let source = self.overridden()?;
+        let may_be = chosen_type(&source)?.map_or(self.order.asks_plugins, |chosen| chosen == SourceType::Plugin);
+        let job = may_be.then(|| self.plugin_job(&source)).flatten();
+        Ok((source, job))
+    }
+
+    /// The tool for a source that no plugin has claimed.
+    pub fn tool(&self, source: &Source) -> Result<SourceType> {
+        let tool = chosen_type(source)?.map_or_else(|| self.detected_type(), Ok)?;
+        match tool {
+            SourceType::Helm => self.require(self.tools.helm_enabled, "helm.enable")?,
+            SourceType::Kustomize => self.require(self.tools.kustomize_enabled, "kustomize.enable")?,
+            SourceType::Directory => {}
+            SourceType::Plugin => {
+                return Err(RenderError::Unclaimed { path: repo::shown(&self.folder.path).to_owned() });
+            }
+        }
+        Ok(tool)
     }
 
     /// None if no plugin claims the source.

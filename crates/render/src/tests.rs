@@ -1,6 +1,7 @@
 //! Against the real `git`, `helm` and `kustomize`.
 
 mod cache;
+mod details;
 mod directory;
 mod helm;
 mod jsonnet;

@@ -1,5 +1,6 @@
 //! What one project may fetch, and with which credentials.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -7,7 +8,7 @@ use tiphys_spec::{Credentials, ProjectSpec, Repositories, Source, without_login}
 
 use crate::signature::Check;
 use crate::snapshot::Module;
-use crate::{Mirrors, Snapshot, SourceError, submodules};
+use crate::{CommitInfo, Mirrors, Snapshot, SourceError, submodules};
 
 /// Nobody polls a pinned dependency, so its failure stands only this long.
 const RETRY_AFTER: Duration = Duration::from_secs(10);
@@ -61,6 +62,32 @@ impl Access {
         revision: &str,
         since: Option<Instant>,
     ) -> Result<Snapshot, SourceError> {
+        let (url, chart, credentials) = self.admit(source)?;
+        let snapshot = self.fetch(url, &credentials, chart, revision, since).await?;
+        self.verify(&snapshot, url, chart, revision).await?;
+        Ok(self.with_submodules(snapshot, url, since).await)
+    }
+
+    /// A commit of a source in Git. An unsigned one is described too.
+    pub async fn commit_info(&self, source: &Source, revision: &str) -> Result<CommitInfo, SourceError> {
+        let (url, chart, credentials) = self.admit(source)?;
+        let snapshot = self.fetch(url, &credentials, chart, revision, None).await?;
+        let is_demanded = !self.project.signature_keys.is_empty();
+        let signature = Some(self.verify(&snapshot, url, chart, revision).await).filter(|_| is_demanded);
+        let describe = move || snapshot.store().map(|store| store.describe(snapshot.commit())).transpose();
+        let storage = |cause: String| SourceError::Storage { url: without_login(url), cause };
+        let info = tokio::task::spawn_blocking(describe).await.map_err(|error| storage(error.to_string()))?;
+        Ok(CommitInfo { signature, ..info.map_err(|error| storage(error.to_string()))?.unwrap_or_default() })
+    }
+
+    /// The annotations in the manifest of a source in a registry.
+    pub async fn annotations(&self, source: &Source, revision: &str) -> Result<BTreeMap<String, String>, SourceError> {
+        let (url, chart, credentials) = self.admit(source)?;
+        self.mirrors.passing_catalog(url, &credentials)?.annotations(chart, revision).await
+    }
+
+    /// A permitted source's address, chart and credentials.
+    fn admit<'a>(&self, source: &'a Source) -> Result<(&'a str, &'a str, Credentials), SourceError> {
         let url = source.repo_url.trim();
         if !self.permits(url) {
             return Err(self.not_permitted(url, "add it to the project's sourceRepos"));
@@ -68,10 +95,7 @@ impl Access {
         // An `oci://` address that already ends in the chart's name is the artifact itself.
         let is_named = is_oci(url) && url.trim_end_matches('/').rsplit('/').next() == Some(&source.chart);
         let chart = if is_named { "" } else { &source.chart };
-        let credentials = self.repositories.credentials_of(source, &self.project_name);
-        let snapshot = self.fetch(url, &credentials, chart, revision, since).await?;
-        self.verify(&snapshot, url, chart, revision).await?;
-        Ok(self.with_submodules(snapshot, url, since).await)
+        Ok((url, chart, self.repositories.credentials_of(source, &self.project_name)))
     }
 
     async fn verify(&self, snapshot: &Snapshot, url: &str, chart: &str, revision: &str) -> Result<(), SourceError> {
@@ -199,7 +223,8 @@ impl Access {
     }
 }
 
-fn is_oci(url: &str) -> bool {
+/// Whether the address names a registry by its scheme.
+pub fn is_oci(url: &str) -> bool {
     url.trim().get(..6).is_some_and(|scheme| scheme.eq_ignore_ascii_case("oci://"))
 }
 

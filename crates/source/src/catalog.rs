@@ -52,7 +52,7 @@ pub(crate) struct Catalog {
     pub identity: Identity,
     /// Ends in `/`.
     base: Url,
-    is_registry: bool,
+    pub is_registry: bool,
     login: Login,
     pub web: Web,
     index: Slot<Result<helm::Listing, String>>,

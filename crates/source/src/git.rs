@@ -54,6 +54,11 @@ pub(crate) fn init(mirror: &Path) -> io::Result<()> {
     fs::write(mirror.join("config"), CONFIG)
 }
 
+/// Whether what [`init`] made is still there. No `git` command makes it again.
+pub(crate) fn is_initialised(mirror: &Path) -> bool {
+    mirror.join("config").exists()
+}
+
 /// The commands for one remote.
 pub(crate) struct Git {
     pub remote: Remote,
@@ -81,15 +86,25 @@ impl Git {
 
     /// Fetches a commit that no branch or tag leads to.
     pub async fn fetch_commit(&self, mirror: &Path, id: ObjectId) -> Result<(), SourceError> {
-        self.request(mirror, RequestType::Fetch, vec![id.to_string()]).await
+        self.request(mirror, RequestType::Fetch, vec![id.to_string()]).await.map(drop)
     }
 
     /// Whether the remote answers, asked in a way that needs nothing from the mirror.
     pub async fn is_reachable(&self) -> bool {
-        self.request(Path::new("/dev/null"), RequestType::LsRemote, vec!["HEAD".to_owned()]).await.is_ok()
+        self.list_remote(Some("HEAD")).await.is_ok()
     }
 
-    async fn request(&self, mirror: &Path, request_type: RequestType, refs: Vec<String>) -> Result<(), SourceError> {
+    /// A line for each branch that ends in `only`, or without that for every branch and tag.
+    pub async fn list_remote(&self, only: Option<&str>) -> Result<Vec<u8>, SourceError> {
+        self.request(Path::new("/dev/null"), RequestType::LsRemote, Vec::from_iter(only.map(String::from))).await
+    }
+
+    async fn request(
+        &self,
+        mirror: &Path,
+        request_type: RequestType,
+        refs: Vec<String>,
+    ) -> Result<Vec<u8>, SourceError> {
         let mut command = self.shared.command("git");
         command.env("GIT_DIR", mirror);
         if request_type == RequestType::Fetch {
@@ -97,7 +112,7 @@ impl Git {
             let depth = self.remote.credentials.depth;
             command.args((depth > 0).then(|| format!("--depth={depth}")));
         } else {
-            command.args(["ls-remote", "--heads"]);
+            command.args(["ls-remote", "--refs", "--heads"]).args(refs.is_empty().then_some("--tags"));
         }
         command.arg("--").arg(&self.remote.url).args(refs);
 
@@ -106,7 +121,7 @@ impl Git {
         let outcome = self.run_logged_in(command).await;
         let request = RemoteRequest { repo: &self.remote.url, request_type, duration: started.elapsed() };
         (self.shared.options.on_request)(&request);
-        outcome.map(drop)
+        outcome
     }
 
     /// Asks an SSH server where its LFS objects are, and gives the JSON that it answers.

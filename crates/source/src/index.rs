@@ -41,6 +41,10 @@ impl Index {
         })
     }
 
+    pub fn charts(&self) -> impl Iterator<Item = &String> {
+        self.entries.iter().flat_map(HashMap::keys)
+    }
+
     /// The versions of `chart` that can be downloaded.
     pub fn releases(&self, chart: &str) -> impl Iterator<Item = (&str, &Release)> + Clone {
         let all =

@@ -12,6 +12,7 @@
 
 mod access;
 mod archive;
+mod browse;
 mod cache;
 mod catalog;
 mod error;
@@ -19,6 +20,7 @@ mod git;
 mod github;
 mod identity;
 mod index;
+mod keyring;
 mod lfs;
 mod local;
 mod login;
@@ -40,10 +42,12 @@ mod tls;
 mod upload;
 mod web;
 
-pub use access::{Access, Route};
+pub use access::{Access, Route, is_oci};
+pub use browse::{CommitInfo, RefNames};
 pub use error::{ReadError, SourceError};
 pub use github::installation_token;
 pub use identity::digest_of;
+pub use keyring::{GpgError, Keyring, PublicKey};
 pub use mirrors::Mirrors;
 pub use options::{Options, RemoteRequest, RequestType};
 pub use remote::git_login_variables;

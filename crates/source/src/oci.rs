@@ -1,6 +1,6 @@
 //! The reading half of the OCI distribution protocol.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use parking_lot::Mutex;
 use reqwest::header::{LINK, WWW_AUTHENTICATE};
@@ -92,15 +92,7 @@ impl Repository<'_> {
             #[serde(default)]
             layers: Vec<Layer>,
         }
-        let reply = self.send(self.manifest_call(Method::GET, reference)).await?;
-        if reply.status() == StatusCode::NOT_FOUND {
-            return Ok(None);
-        }
-        let text = web::body(reply).await?;
-        let digest = format!("sha256:{}", hex::encode(Sha256::digest(&text)));
-        if is_digest(reference) && digest != reference {
-            return Err(format!("the registry sent another manifest than {reference}"));
-        }
+        let Some((digest, text)) = self.manifest_text(reference).await? else { return Ok(None) };
         let mut layers = web::parse::<Manifest>(&text)?.layers;
         if layers.len() > MAX_LAYERS {
             return Err(format!("{reference} has more than the limit of {MAX_LAYERS} layers"));
@@ -111,6 +103,41 @@ impl Repository<'_> {
         match <[Layer; 1]>::try_from(layers) {
             Ok([layer]) => Ok(Some((digest, layer))),
             Err(all) => Err(format!("{reference} has {} layers of tar, tar+gzip or a chart, and needs one", all.len())),
+        }
+    }
+
+    /// The annotations of a manifest, if there is one.
+    pub async fn annotations(&self, reference: &str) -> Result<Option<BTreeMap<String, String>>, String> {
+        #[derive(Deserialize)]
+        struct Manifest {
+            annotations: Option<BTreeMap<String, String>>,
+        }
+        let Some((_, text)) = self.manifest_text(reference).await? else { return Ok(None) };
+        Ok(Some(web::parse::<Manifest>(&text)?.annotations.unwrap_or_default()))
+    }
+
+    async fn manifest_text(&self, reference: &str) -> Result<Option<(String, Vec<u8>)>, String> {
+        let reply = self.send(self.manifest_call(Method::GET, reference)).await?;
+        if reply.status() == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        let text = web::body(reply).await?;
+        let digest = format!("sha256:{}", hex::encode(Sha256::digest(&text)));
+        if is_digest(reference) && digest != reference {
+            return Err(format!("the registry sent another manifest than {reference}"));
+        }
+        Ok(Some((digest, text)))
+    }
+
+    /// Asks the registry itself. One with public repositories may still refuse that to those without a login.
+    pub async fn ping(&self) -> Result<(), String> {
+        let call = Call::new(Method::GET, self.registry.join("/v2/").map_err(|error| error.to_string())?);
+        let is_anonymous = matches!(self.login, Login::Anonymous);
+        let reply = if is_anonymous { self.web.send(call).await? } else { self.send(call).await? };
+        if is_anonymous && reply.status() == StatusCode::UNAUTHORIZED {
+            Ok(())
+        } else {
+            web::body(reply).await.map(drop)
         }
     }
 
@@ -159,7 +186,8 @@ impl Repository<'_> {
         let realm = realm.filter(|realm| ["https", self.registry.scheme()].contains(&realm.scheme()));
         let mut realm = realm.ok_or("the registry names no HTTPS address to get a token from")?;
         realm.query_pairs_mut().extend_pairs(challenge.get("service").map(|service| ("service", service)));
-        realm.query_pairs_mut().append_pair("scope", &format!("repository:{}:pull", self.name));
+        let scope = (!self.name.is_empty()).then(|| ("scope", format!("repository:{}:pull", self.name)));
+        realm.query_pairs_mut().extend_pairs(scope);
         let grant: Grant =
             self.web.json(Call::new(Method::GET, realm).authorized(self.login.header().as_ref())).await?;
         let token = grant.token.into_iter().chain(grant.access_token).find(|token| !token.is_empty());

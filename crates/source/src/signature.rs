@@ -1,18 +1,13 @@
 //! Whether a revision is signed with one of a project's keys, as `gpg` judges it.
 
-use std::io::{self, ErrorKind};
-use std::time::Duration;
-
 use jiff::Timestamp;
 use tiphys_spec::{Repositories, SignatureKey};
 
 use crate::identity::digest_of;
 use crate::mirrors::Shared;
-use crate::process::{Failure, Process};
 use crate::store::Store;
-use crate::{ObjectId, Snapshot};
+use crate::{GpgError, Keyring, ObjectId, Snapshot};
 
-const TIME_LIMIT: Duration = Duration::from_secs(30);
 const KEY_ID_DIGITS: usize = 16;
 
 /// The fingerprints of the key that signed and of its primary key, or what is wrong with the object.
@@ -47,12 +42,7 @@ impl Check<'_> {
         // Keys expire, so a verdict lasts for an hour at most.
         let key = digest_of(&(self.keys, &signature, &data, Timestamp::now().as_second() / 3600));
         let verdict = self.shared.verdicts.get_or_insert_async(&key, self.ask_gpg(&signature, &data)).await;
-        let fingerprints = verdict.map_err(|failure| match failure {
-            Failure::Io(error) if error.kind() == ErrorKind::NotFound => {
-                "cannot be checked: gpg is not on the PATH".into()
-            }
-            failure => format!("cannot be checked: {failure}"),
-        })??;
+        let fingerprints = verdict.map_err(|failure| format!("cannot be checked: {failure}"))??;
         let is_allowed = |key: &SignatureKey| {
             let id = key.key_id.trim().trim_start_matches("0x").replace(' ', "").to_ascii_uppercase();
             id.len() >= KEY_ID_DIGITS && fingerprints.iter().any(|fingerprint| fingerprint.ends_with(&id))
@@ -61,24 +51,14 @@ impl Check<'_> {
         self.allowed.iter().any(is_allowed).then_some(()).ok_or_else(refusal)
     }
 
-    async fn ask_gpg(&self, signature: &[u8], data: &[u8]) -> Result<Verdict, Failure> {
-        let home = self.shared.private_folder()?;
-        for (name, content) in [("keys", self.keys.as_bytes()), ("signature", signature), ("data", data)] {
-            std::fs::write(home.path().join(name), content)?;
+    async fn ask_gpg(&self, signature: &[u8], data: &[u8]) -> Result<Verdict, GpgError> {
+        let keyring = Keyring::of(self.shared, self.keys).await?;
+        let home = keyring.home.path();
+        for (name, content) in [("signature", signature), ("data", data)] {
+            std::fs::write(home.join(name), content)?;
         }
-        let mut succeeded = false;
-        for arguments in [&["--import", "keys"][..], &["--status-file", "status", "--verify", "signature", "data"]] {
-            let mut gpg = self.shared.command("gpg");
-            gpg.current_dir(home.path()).arg("--homedir").arg(home.path());
-            gpg.args(["--batch", "--no-autostart", "--trust-model", "always"]).args(arguments);
-            // One key that cannot be imported does not keep the others out.
-            succeeded = match Process::start(&mut gpg)?.output(TIME_LIMIT, 1 << 20).await {
-                Ok(_) => true,
-                Err(Failure::Failed { status, .. }) if status.code().is_some() => false,
-                Err(other) => return Err(other),
-            };
-        }
-        let status = std::fs::read(home.path().join("status")).map_err(io::Error::other)?;
+        let succeeded = keyring.succeeds(&["--status-file", "status", "--verify", "signature", "data"]).await?;
+        let status = std::fs::read(home.join("status"))?;
         Ok(judge(&String::from_utf8_lossy(&status), succeeded))
     }
 }

@@ -11,7 +11,7 @@ use quick_cache::sync::Cache;
 use sha2::{Digest, Sha256};
 use tiphys_object::Name;
 
-use crate::ReadError;
+use crate::{CommitInfo, ReadError};
 
 const TREE_CACHE_BYTES: u64 = 32 << 20;
 const MAX_OBJECT_BYTES: usize = 256 << 20;
@@ -210,9 +210,29 @@ impl Store {
 
     /// The annotated tags of a commit.
     pub fn tags_of(&self, commit: ObjectId) -> Vec<ObjectId> {
+        self.named_tags_of(commit).map(|(_, id)| id).filter(|id| *id != commit).collect()
+    }
+
+    fn named_tags_of(&self, commit: ObjectId) -> impl Iterator<Item = (String, ObjectId)> {
         let refs = read_refs(&self.folder).unwrap_or_default().into_iter();
-        let tags = refs.filter(|(name, id)| name.starts_with("refs/tags/") && *id != commit).map(|(_, id)| id);
-        tags.filter(|tag| matches!(self.commit(*tag), Ok(Some(tagged)) if tagged.id == commit)).collect()
+        let tags = refs.filter_map(|(name, id)| Some((name.strip_prefix("refs/tags/")?.to_owned(), id)));
+        tags.filter(move |(_, tag)| matches!(self.commit(*tag), Ok(Some(tagged)) if tagged.id == commit))
+    }
+
+    /// What a commit says, and its tags of both kinds.
+    pub fn describe(&self, id: ObjectId) -> Result<CommitInfo, ReadError> {
+        let data = self.read(id)?;
+        let commit = || objs::CommitRefIter::from_bytes(&data, id.0.kind());
+        let author = commit().author().ok();
+        let mut tags: Vec<_> = self.named_tags_of(id).map(|(name, _)| name).collect();
+        tags.sort();
+        Ok(CommitInfo {
+            author: author.map(|it| format!("{} <{}>", it.name, it.email)).unwrap_or_default(),
+            date: author.and_then(|it| jiff::Timestamp::from_second(it.seconds()).ok()),
+            message: commit().message().map(|it| it.to_string().trim().to_owned()).unwrap_or_default(),
+            tags,
+            signature: None,
+        })
     }
 
     /// The object whose id starts with `digits`.

@@ -68,6 +68,12 @@ enum ValueFile {
     Url(String),
 }
 
+/// The value files that are not URLs, in order.
+pub fn value_blobs(context: &Context<'_>, helm: &Helm) -> Result<Vec<Blob>> {
+    let blob = |file| if let ValueFile::Git(blob) = file { Some(blob) } else { None };
+    Ok(value_files(context, helm)?.into_iter().filter_map(blob).collect())
+}
+
 fn value_files(context: &Context<'_>, helm: &Helm) -> Result<Vec<ValueFile>> {
     let mut files = Vec::new();
     for written in &helm.value_files {

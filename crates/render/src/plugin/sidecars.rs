@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use quick_cache::sync::Cache;
 use tiphys_object::yaml;
-use tiphys_plugin::{Archive, Call, PluginError, Sidecar, Verdict};
+use tiphys_plugin::{Announcement, Archive, Call, PluginError, Sidecar, Verdict};
 use tiphys_spec::SourceType;
 use tokio::sync::{Mutex, Semaphore};
 
@@ -127,6 +127,12 @@ impl Sidecars {
             manifests::from_values(&origin, values.iter().filter(|value| !value.is_null()))
         };
         tokio::task::spawn_blocking(read).await.map_err(|_| RenderError::Interrupted)?
+    }
+
+    pub async fn announce(&self, sidecar: &Sidecar, subject: &Arc<Subject>) -> Result<Vec<Announcement>> {
+        let _slot = self.calls.acquire().await;
+        let archive = self.archive(subject).await?;
+        masked(sidecar.announce(self.call(&archive, subject)).await, subject).await
     }
 
     fn call<'a>(&self, archive: &'a Archive, subject: &'a Subject) -> Call<'a> {

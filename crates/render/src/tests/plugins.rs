@@ -12,7 +12,7 @@ use super::{World, assert_has, config_map, values};
 use crate::RenderError;
 
 /// A running sidecar.
-struct Running(JoinHandle<()>);
+pub(super) struct Running(JoinHandle<()>);
 
 impl Running {
     async fn stop(mut self) {
@@ -23,7 +23,7 @@ impl Running {
 }
 
 impl World {
-    async fn sidecar(&self, name: &str, spec: Value) -> Running {
+    pub(super) async fn sidecar(&self, name: &str, spec: Value) -> Running {
         let (sockets, folder) = (self.data.path(), self.data.path().join(name));
         let config = json!({"kind": "ConfigManagementPlugin", "metadata": {"name": name}, "spec": spec});
         std::fs::create_dir_all(&folder).unwrap();

@@ -1,15 +1,16 @@
 //! Finds a chart through a Helm repository's index.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
 use reqwest::{Method, StatusCode};
 
 use super::{Answer, Catalog, Question};
-use crate::archive;
 use crate::index::{self, Index};
 use crate::semver::{Version, best_match};
 use crate::web::{Call, is_same_server};
+use crate::{SourceError, archive};
 
 /// An index, and what tells whether it has changed.
 #[derive(Clone)]
@@ -58,6 +59,13 @@ impl Catalog {
         let is_as_written = question.is_exact() && Version::parse(&version) == Version::parse(revision);
         let content = format!("{chart} {version} {digest}");
         self.unpacked(&content, true, if is_as_written { revision } else { &version }, download).await
+    }
+
+    /// The versions of every chart.
+    pub async fn charts(&self) -> Result<BTreeMap<String, Vec<String>>, SourceError> {
+        let Listing { index, .. } = self.fetch_index().await.map_err(|cause| self.failed(cause))?;
+        let versions = |chart: &str| index.releases(chart).map(|(version, _)| version.to_owned()).collect();
+        Ok(index.charts().map(|chart| (chart.clone(), versions(chart))).collect())
     }
 
     async fn fetch_index(&self) -> Result<Listing, String> {

@@ -1,5 +1,6 @@
 //! Finds a chart or artifact in an OCI registry.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::time::Instant;
 
@@ -16,11 +17,7 @@ impl Catalog {
     pub(super) async fn ask_registry(&self, question: &Question, known: Option<&Unpacked>) -> Answer {
         let repository = self.repository(&question.chart)?;
         let version = self.choose(&repository, question).await?;
-        // A tag cannot hold the `+` of a version.
-        let reference = version.replace('+', "_");
-        if !oci::is_tag(&reference) && !oci::is_digest(&reference) {
-            return Err(self.unknown(question));
-        }
+        let reference = self.reference(&version, question)?;
         if let Some(known) = known.filter(|known| question.chart.is_empty() || known.snapshot.revision() == version)
             && self.timed(RequestType::OciResolve, repository.still_names(&reference, &known.manifest)).await
         {
@@ -34,6 +31,37 @@ impl Catalog {
         let mut unpacked = self.unpacked(&layer.digest, is_chart, revision, download).await?;
         unpacked.manifest = digest;
         Ok(unpacked)
+    }
+
+    /// Whether the registry answers, and takes the login if there is one.
+    pub async fn ping(&self) -> Result<(), SourceError> {
+        self.repository_named(String::new()).ping().await.map_err(|cause| self.failed(cause))
+    }
+
+    /// The tags at the catalog's own address, with the `+` of a version restored.
+    pub async fn tags(&self) -> Result<Vec<String>, SourceError> {
+        self.versions(&self.repository("")?).await
+    }
+
+    pub async fn annotations(&self, chart: &str, revision: &str) -> Result<BTreeMap<String, String>, SourceError> {
+        let question = &Question { chart: chart.trim().to_owned(), revision: revision.trim().to_owned() };
+        let repository = self.repository(&question.chart)?;
+        let reference = self.reference(&self.choose(&repository, question).await?, question)?;
+        let found = self.timed(RequestType::OciResolve, repository.annotations(&reference)).await;
+        found.map_err(|cause| self.failed(cause))?.ok_or_else(|| self.unknown(question))
+    }
+
+    /// A tag cannot hold the `+` of a version.
+    fn reference(&self, version: &str, question: &Question) -> Result<String, SourceError> {
+        let reference = Some(version.replace('+', "_")).filter(|it| oci::is_tag(it) || oci::is_digest(it));
+        reference.ok_or_else(|| self.unknown(question))
+    }
+
+    async fn versions(&self, repository: &Repository<'_>) -> Result<Vec<String>, SourceError> {
+        let tags = self.timed(RequestType::OciTags, repository.tags()).await.map_err(|cause| self.failed(cause))?;
+        let restore =
+            |tag: String| Some(tag.replace('_', "+")).filter(|it| Version::parse(it).is_some()).unwrap_or(tag);
+        Ok(tags.into_iter().map(restore).collect())
     }
 
     /// Downloads the chart that an index places at `oci://host/path:tag`.
@@ -59,7 +87,11 @@ impl Catalog {
         if !name.split('/').all(oci::is_tag) {
             return Err(invalid(format!("{name:?} is not the name of a repository in a registry")));
         }
-        Ok(Repository { web: &self.web, login: &self.login, sessions: &self.sessions, registry: &self.base, name })
+        Ok(self.repository_named(name))
+    }
+
+    fn repository_named(&self, name: String) -> Repository<'_> {
+        Repository { web: &self.web, login: &self.login, sessions: &self.sessions, registry: &self.base, name }
     }
 
     /// The version, tag or digest to ask for. Only a range needs the list of tags.
@@ -73,8 +105,7 @@ impl Catalog {
         if is_name || (!revision.is_empty() && Range::parse(revision).is_none()) {
             return Ok(revision.clone());
         }
-        let tags = self.timed(RequestType::OciTags, repository.tags()).await.map_err(|cause| self.failed(cause))?;
-        let versions: Vec<_> = tags.iter().map(|tag| tag.replace('_', "+")).collect();
+        let versions = self.versions(repository).await?;
         let best = best_match(versions.iter().map(|version| (version.as_str(), ())), revision);
         best.map(|(version, ())| version.to_owned()).ok_or_else(|| self.unknown(question))
     }

@@ -47,6 +47,14 @@ async fn a_chart_that_helm_pushed_is_found_by_version_and_range() {
     for spelling in [url.clone(), format!("oci://{url}")] {
         assert_eq!(access.resolve(&spelling, "web", "1.x", None).await.unwrap().revision(), "1.1.0+build.5");
     }
+    let (mirrors, credentials) = (&access.mirrors, access.credentials(&url));
+    assert_eq!(mirrors.oci_tags(&format!("{url}/web"), &credentials).await.unwrap(), ["1.0.0", "1.1.0+build.5"]);
+    assert_eq!(mirrors.check_catalog(&url, &credentials).await, Ok(()));
+    let check = async |keys| mirrors.check_catalog(&url, &with(keys).credentials(&url)).await;
+    assert_eq!(check(&[]).await, Ok(()));
+    assert_says(&check(&[FORGE_LOGIN[0], ("password", "not-right")]).await.unwrap_err().to_string(), "401");
+    let source = tiphys_spec::parse(&json!({"repoURL": url, "chart": "web"})).unwrap();
+    assert_eq!(access.annotations(&source, "1.0.0").await.unwrap()["org.opencontainers.image.version"], "1.0.0");
     let artifact = access.fresh(&format!("oci://{url}/web"), "web", "1.0.0").await.unwrap();
     assert!(artifact.revision().starts_with("sha256:") && artifact.commit() == exact.commit());
 
