@@ -89,8 +89,8 @@ fn every_function_has_a_case() {
     let compared = cases(FUNCTIONS).filter(|case| !case.starts_with('!')).collect::<Vec<_>>().join(" ");
     let words: HashSet<_> = compared.split([' ', '(', ')']).collect();
     let without: Vec<_> = functions::all().map(|function| function.name).filter(|name| !words.contains(name)).collect();
-    // The first has only a failing case, and Helm does not have the other two.
-    assert_eq!(without, ["fail", "normalize", "slugify"]);
+    // A chart holds no function to call, `fail` has only a failing case, and Helm does not have the other two.
+    assert_eq!(without, ["call", "fail", "normalize", "slugify"]);
     assert_eq!(functions::all().map(|function| function.name).collect::<HashSet<_>>().len(), functions::all().count());
 }
 
