@@ -56,7 +56,7 @@ impl Case {
         self.until(part, || self.set(set)["status"]["conditions"].to_string().contains(part));
     }
 
-    fn rest(&self) {
+    fn come_to_rest(&self) {
         self.until("quiet", || {
             let mark = self.mark();
             std::thread::sleep(Duration::from_millis(1200));
@@ -108,7 +108,7 @@ fn a_push_regenerates_and_nothing_else_costs_a_request() {
     t.generates("a");
     t.push_files(&[("envs/b.yaml", "name: b")]);
     t.generates("ab");
-    t.rest();
+    t.come_to_rest();
 
     let (mark, fetches) = (t.mark(), t.git.requests());
     t.api.patch("Application", &t.home, "a", &yaml("status: {observedAt: '2020-01-01T00:00:00Z'}"), "test").unwrap();
@@ -123,7 +123,7 @@ fn a_push_regenerates_and_nothing_else_costs_a_request() {
     );
 
     t.restart();
-    t.rest();
+    t.come_to_rest();
     assert!(!t.requests(mark).iter().any(|it| it.is_write() && it.resource == "applicationsets"));
 }
 

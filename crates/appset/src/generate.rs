@@ -63,7 +63,7 @@ fn within_limit(count: usize) -> Result<usize> {
 }
 
 /// The field that is set, and its template.
-fn kind_of(generator: &Generator) -> Result<(&'static str, &Value)> {
+pub(crate) fn kind_of(generator: &Generator) -> Result<(&'static str, &Value)> {
     let kinds = [
         ("list", generator.list.as_ref().map(|it| &it.template)),
         ("clusters", generator.clusters.as_ref().map(|it| &it.template)),

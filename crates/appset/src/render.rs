@@ -33,6 +33,8 @@ pub struct Rendered {
 /// One Application as a set wants it.
 #[derive(Debug)]
 pub struct Desired {
+    /// How many came before it, in the order of the parameters.
+    pub position: usize,
     content: Packed,
     pub(crate) digest: Digest,
     pub(crate) project: Name,
@@ -82,7 +84,9 @@ pub fn render(set: &Set, parameters: &Parameters, controller: &SetParameters, no
             let scope = filler.with(parameters);
             match application(set, controller, template, &scope, &mut rendered.unknown_fields) {
                 Ok((name, _)) if rendered.applications.contains_key(&name) => drop(rendered.duplicates.insert(name)),
-                Ok((name, desired)) => drop(rendered.applications.insert(name, desired)),
+                Ok((name, desired)) => {
+                    rendered.applications.insert(name, Desired { position: rendered.applications.len(), ..desired });
+                }
                 Err(error) => {
                     let name = scope.text(template.text(&["metadata", "name"])).ok().filter(|name| !name.is_empty());
                     let name = name.unwrap_or_else(|| outline(parameters));
@@ -148,6 +152,7 @@ fn application(
         return Err(Error::TooMany { most: MOST_BYTES, what: "bytes in one Application" });
     }
     let desired = Desired {
+        position: 0,
         content: Packed::from_json(&text),
         digest: application::digest(&content),
         step: step_of(steps, &content["metadata"]["labels"]),

@@ -1,12 +1,13 @@
 //! An ApplicationSet, parsed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use tiphys_object::{Fields, Name};
 use tiphys_spec::{ApplicationSetSpec, RollingStep, SetParameters, SetPolicy, SyncCode, parse};
 
 use crate::Member;
+use crate::generate::kind_of;
 
 /// One version of an ApplicationSet.
 #[derive(Clone, Debug)]
@@ -50,6 +51,26 @@ impl Set {
     pub fn project(&self) -> Option<&str> {
         let named = self.spec.template.text(&["spec", "project"]);
         (!named.contains("{{")).then_some(if named.is_empty() { "default" } else { named })
+    }
+
+    /// Every project that its templates name, or nothing if one of them depends on a parameter.
+    pub fn projects(&self) -> Option<BTreeSet<&str>> {
+        let own = self.spec.generators.iter().filter_map(|generator| Some(kind_of(generator).ok()?.1));
+        let templates = Vec::from_iter(own.chain([&self.spec.template]));
+        // A key is filled in too, and could become `project`.
+        let maps = templates.iter().flat_map(|it| [*it, &it["spec"]]).filter_map(Value::as_object);
+        let mut keys = maps.flat_map(|map| map.keys());
+        let named = templates.iter().map(|it| it.text(&["spec", "project"])).filter(|name| !name.is_empty());
+        let all = BTreeSet::from_iter(named.chain(self.project()));
+        (!keys.any(|key| key.contains("{{")) && !all.iter().any(|name| name.contains("{{"))).then_some(all)
+    }
+
+    /// Refuses a spec that cannot be read, and a generator that is of no kind or of several.
+    pub fn check(&self) -> Result<(), String> {
+        self.flaw.clone().map_or(Ok(()), Err)?;
+        self.spec.generators.iter().enumerate().try_for_each(|(position, generator)| {
+            kind_of(generator).map(drop).map_err(|error| format!("spec.generators[{position}]: {error}"))
+        })
     }
 
     /// Whether it is being deleted.

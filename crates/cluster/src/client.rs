@@ -12,7 +12,7 @@ use tiphys_spec::ClusterSpec;
 use tokio::sync::Semaphore;
 
 use crate::error::root_cause;
-use crate::{ApiError, Collection, ConnectError, Fence, Mandate, Refusal};
+use crate::{ApiError, Collection, ConnectError, Fence, PatchKind, Refusal, Share};
 
 /// Enough to keep an API server busy, and few enough to stay within its fair share for one client.
 const MOST_IN_FLIGHT: usize = 16;
@@ -20,8 +20,8 @@ const REQUEST_TIME: Duration = Duration::from_secs(70);
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
 
 pub(crate) const JSON: &str = "application/json";
-const JSON_PATCH: &str = "application/json-patch+json";
-const MERGE_PATCH: &str = "application/merge-patch+json";
+const JSON_PATCH: &str = PatchKind::Json.content_type();
+const MERGE_PATCH: &str = PatchKind::Merge.content_type();
 
 /// One finished request, for metrics.
 pub struct Sent<'a> {
@@ -178,15 +178,20 @@ impl Client {
         Self { user: user.map(Arc::from), ..self.clone() }
     }
 
+    /// The same connection, whose writes pass only while this process holds `share`.
+    pub fn within(&self, share: Share) -> Self {
+        Self { fence: self.fence.of(share), ..self.clone() }
+    }
+
     /// What every write has to pass. It starts closed.
     pub fn fence(&self) -> &Fence {
         &self.fence
     }
 
-    /// For the election and for what users ask, which must not queue behind other requests either.
+    /// For the Leases and for what users ask, which must not queue behind other requests either.
     pub(crate) fn unfenced(&self) -> Self {
         let fence = Fence::default();
-        fence.set_mandate(Mandate::Sole);
+        fence.set_sole();
         fence.set_alone(true);
         Self { fence, slots: Arc::new(Semaphore::new(MOST_IN_FLIGHT)), ..self.clone() }
     }
@@ -228,7 +233,7 @@ impl Client {
         let outcome = tokio::select! {
             biased;
             () = self.fence.closed(), if call.method != Method::GET && !dry_run => {
-                return Err(ApiError::unavailable("this process may not write: it does not lead, or Argo CD is running".into()));
+                return Err(ApiError::unavailable("this process may not write: the work is another replica's, or Argo CD is running".into()));
             }
             outcome = in_time(exchange) => outcome,
         };

@@ -9,11 +9,12 @@ use serde_json::value::RawValue;
 use tiphys_object::Name;
 
 use crate::client::{Call, JSON, in_time, unreadable};
-use crate::{ApiError, Client, Refusal};
+use crate::{ApiError, Backoff, Client, Refusal};
 
 const PAGE: usize = 500;
-const FIRST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+const BACKOFF: Backoff = Backoff { first: Duration::from_millis(100), longest: Duration::from_secs(10) };
+/// A watch that lasted this long was no failure, however it ended.
+const SHORTEST_WATCH: Duration = Duration::from_secs(1);
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 
@@ -46,7 +47,12 @@ impl Collection {
 
     /// Only the object with this name.
     pub fn named(self, name: &str) -> Self {
-        Self { selector: Some(("fieldSelector", format!("metadata.name={name}"))), ..self }
+        self.matching(&format!("metadata.name={name}"))
+    }
+
+    /// Only objects that match a field selector.
+    pub fn matching(self, selector: &str) -> Self {
+        Self { selector: Some(("fieldSelector", selector.to_owned())), ..self }
     }
 
     /// Only objects that match a label selector.
@@ -111,7 +117,7 @@ impl Client {
     /// Reports the collection's objects and every change to them. It retries without end.
     pub async fn follow(&self, collection: &Collection, sink: &mut (dyn FnMut(Event) + Send)) {
         let mut position = String::new();
-        let mut pause = FIRST_PAUSE;
+        let mut pause = None;
         let mut failed = false;
         loop {
             let began = tokio::time::Instant::now();
@@ -123,11 +129,11 @@ impl Client {
                 })
             } else {
                 let watched = self.watch(collection, &mut position, std::mem::take(&mut failed), sink).await;
-                if began.elapsed() > LONGEST_PAUSE {
-                    pause = FIRST_PAUSE;
+                if began.elapsed() > SHORTEST_WATCH {
+                    pause = None;
                 } else if watched.is_ok() {
                     // A server or proxy that ends every watch at once must not be hammered.
-                    pause = wait(pause).await;
+                    BACKOFF.wait(&mut pause).await;
                 }
                 watched
             };
@@ -140,7 +146,7 @@ impl Client {
                 sink(Event::Failed(&error));
                 failed = true;
             }
-            pause = wait(pause).await;
+            BACKOFF.wait(&mut pause).await;
         }
     }
 
@@ -210,9 +216,4 @@ fn deliver(line: &[u8], sink: &mut dyn FnMut(Event)) -> Result<String, ApiError>
     }
     let versioned: Versioned = serde_json::from_str(json).map_err(|error| unreadable(&error))?;
     Ok(versioned.metadata.resource_version)
-}
-
-async fn wait(pause: Duration) -> Duration {
-    tokio::time::sleep(pause.mul_f32(0.75 + fastrand::f32() / 2.0)).await;
-    LONGEST_PAUSE.min(pause * 2)
 }

@@ -6,6 +6,7 @@
 //! - No write of the controller's but a dry run passes a closed [`Fence`].
 //! - A deletion names the exact object and version that was planned on.
 
+mod backoff;
 mod client;
 mod cluster;
 mod credentials;
@@ -14,19 +15,22 @@ mod discovery;
 mod error;
 mod fence;
 mod follow;
-mod lease;
 mod records;
+mod requests;
+mod replica;
 mod store;
 mod watches;
 mod write;
 
+pub use backoff::Backoff;
 pub use client::{Client, Meter, Sent};
 pub use cluster::{Change, Cluster, Observer, Statistics};
 pub use discovery::Discovery;
 pub use error::{ApiError, ConnectError, Refusal};
-pub use fence::{Fence, Mandate};
+pub use fence::{Fence, Pass, Share};
 pub use follow::{Collection, Event};
-pub use lease::Election;
+pub use requests::PatchKind;
+pub use replica::{Heard, Replica};
 pub use store::Store;
 pub use watches::{Depth, Scope};
-pub use write::{Applied, Apply, Removal, WriteError};
+pub use write::{Applied, Apply, Removal};

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 /// The patch that turns `old` into `new`, or nothing if they are equal.
-pub(crate) fn between(old: &Value, new: &Value) -> Option<Value> {
+pub fn between(old: &Value, new: &Value) -> Option<Value> {
     match (old, new) {
         _ if old == new => None,
         (Value::Object(before), Value::Object(after)) => {

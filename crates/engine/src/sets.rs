@@ -6,6 +6,7 @@ mod execute;
 mod fetch;
 mod git;
 mod inspect;
+mod outside;
 mod worker;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -91,6 +92,24 @@ struct Handle {
 }
 
 impl Handle {
+    fn new(instance: Name, object: &Value, document: Arc<Document>) -> Self {
+        let [namespace, name, uid] = ["namespace", "name", "uid"].map(|field| object.text(&["metadata", field]));
+        Self {
+            instance,
+            namespace: namespace.into(),
+            name: name.into(),
+            uid: uid.into(),
+            document: Mutex::new(document),
+            interests: Mutex::default(),
+            announced: Mutex::default(),
+            stale: Flag::default(),
+            stirred: Flag::default(),
+            gone: Flag::default(),
+            creating: Default::default(),
+            bell: Notify::new(),
+        }
+    }
+
     fn document(&self) -> Arc<Document> {
         self.document.lock().clone()
     }
@@ -132,6 +151,8 @@ pub(crate) struct Sets {
     strays: (Mutex<BTreeSet<Name>>, Notify),
     /// Whether the Applications are all known, and followed.
     in_sight: watch::Sender<bool>,
+    /// Signalled when a set appears, changes or goes.
+    news: watch::Sender<()>,
     clusters: fetch::Clusters,
     hosts: Hosts,
     reconciles: Family<Labels, Histogram, fn() -> Histogram>,
@@ -144,6 +165,7 @@ impl Default for Sets {
             owners: RwLock::default(),
             strays: Default::default(),
             in_sight: watch::Sender::new(false),
+            news: watch::Sender::new(()),
             clusters: Default::default(),
             hosts: Hosts::new(),
             reconciles: Family::new_with_constructor(|| Histogram::new([0.01, 0.05, 0.25, 1.0, 2.5, 10.0])),
@@ -225,33 +247,20 @@ impl Sets {
 
     /// Returns the handle if it is new and needs a task.
     fn receive(&self, instance: Name, object: &Value) -> Option<Arc<Handle>> {
-        let [namespace, name, uid] = ["namespace", "name", "uid"].map(|field| object.text(&["metadata", field]));
-        let document = Arc::new(Document::new(object));
+        let (uid, document) = (object.text(&["metadata", "uid"]), Arc::new(Document::new(object)));
         if let Some(handle) = self.handles.read().get(&instance).filter(|handle| handle.uid == uid) {
             handle.offer(document);
             return None;
         }
         self.remove(&instance);
-        let handle = Arc::new(Handle {
-            instance: instance.clone(),
-            namespace: namespace.into(),
-            name: name.into(),
-            uid: uid.into(),
-            document: Mutex::new(document),
-            interests: Mutex::default(),
-            announced: Mutex::default(),
-            stale: Flag::default(),
-            stirred: Flag::default(),
-            gone: Flag::default(),
-            creating: Default::default(),
-            bell: Notify::new(),
-        });
+        let handle = Arc::new(Handle::new(instance.clone(), object, document));
         self.handles.write().insert(instance, handle.clone());
         Some(handle)
     }
 
     fn remove(&self, name: &str) {
         self.handles.write().remove(name).iter().for_each(|handle| handle.ring(&handle.gone));
+        self.news.send_replace(());
     }
 }
 
@@ -273,8 +282,8 @@ impl Engine {
         self.registry.sets.all().iter().filter(tell).count()
     }
 
-    /// A set whose Applications are not followed would take them all for absent.
-    pub(crate) fn has_sets_in(&self, namespace: &str) -> bool {
+    /// Whether sets count in `namespace`. A set whose Applications are not followed would take them all for absent.
+    pub fn has_sets_in(&self, namespace: &str) -> bool {
         let lists = [&self.parameters.sets.namespaces, &self.parameters.application_namespaces];
         namespace == self.namespace || lists.iter().all(|list| matches_namespace(list, namespace))
     }
@@ -303,6 +312,7 @@ impl Engine {
                 if let Some(handle) = sets.receive(instance, &object) {
                     self.workers.spawn(worker::work(self.clone(), handle));
                 }
+                sets.news.send_replace(());
             }
             Event::Listed(_) => {
                 let listed = listed.take().unwrap_or_default();

@@ -49,11 +49,17 @@ pub enum ActionError {
     #[error("the parameter {0} must be {1}")]
     Parameter(&'static str, &'static str),
     /// The script raised an error or passed a limit.
-    #[error("the script failed: {}", .0.to_string().lines().next().unwrap_or_default())]
-    Lua(#[from] mlua::Error),
+    #[error("the script failed: {0}")]
+    Lua(String),
     /// The script's result cannot be used.
     #[error("the script returned {0}")]
     Returned(&'static str),
+}
+
+impl From<mlua::Error> for ActionError {
+    fn from(error: mlua::Error) -> Self {
+        Self::Lua(error.to_string().lines().next().unwrap_or_default().to_owned())
+    }
 }
 
 /// The actions of `object`, by name. `scripts` are the user's for its kind.

@@ -1,8 +1,30 @@
 //! Every method's handler.
 
+pub(crate) mod applications;
+mod actions;
+pub(crate) mod events;
+pub(crate) mod links;
+mod logs;
+mod certificates;
+mod clusters;
+mod gpgkeys;
+mod repocreds;
+mod repositories;
+mod revisions;
+mod storage;
+mod notifications;
+mod resources;
+mod account;
+mod projects;
+mod session;
+mod sets;
+mod settings;
+mod version;
+
 use crate::call::{Handler, Handlers};
 
-const SERVICES: &[Handlers] = &[];
+const SERVICES: &[Handlers] = &[certificates::HANDLERS, clusters::HANDLERS, gpgkeys::HANDLERS, repocreds::HANDLERS, repositories::HANDLERS, revisions::HANDLERS, applications::HANDLERS, applications::OWN_HANDLERS, actions::HANDLERS, events::HANDLERS, links::HANDLERS, logs::HANDLERS, notifications::HANDLERS,
+    resources::HANDLERS, sets::HANDLERS, sets::OWN_HANDLERS, account::HANDLERS, account::OWN_HANDLERS, projects::HANDLERS, session::HANDLERS, settings::HANDLERS, version::HANDLERS, ];
 
 /// What may be called without a token. Each of these decides for itself what such a caller is told.
 const PUBLIC: &[&str] = &[

@@ -9,18 +9,28 @@ use tiphys_object::{Digest, Fields};
 use tiphys_spec::names;
 
 use super::{Plan, Situation};
-use crate::Rendered;
+use crate::{Rendered, Set};
 
 const NOTE: &str = "tiphys.dev/withheld-deletion";
 const MOST_UNAPPROVED: usize = 5;
 /// How far the approver's clock may be behind.
 const SKEW: SignedDuration = SignedDuration::from_mins(5);
 
+impl Set {
+    fn noted(&self) -> Value {
+        self.annotation(NOTE).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+    }
+
+    /// What names the deletion that waits for an approval. The status's message holds it too.
+    pub fn withheld_change(&self) -> Option<String> {
+        self.noted()["change"].as_str().map(str::to_owned)
+    }
+}
+
 impl Situation<'_> {
     /// Keeps the note up to date, and returns why `doomed` deletions must wait, if they must.
     pub(super) fn guard(&self, plan: &mut Plan, rendered: &Rendered, doomed: usize) -> Option<String> {
-        let stored = self.set.annotation(NOTE);
-        let noted: Value = stored.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+        let (stored, noted) = (self.set.annotation(NOTE), self.set.noted());
         // The Applications that the same change creates must not make it look smaller.
         let present = self.owned().filter(|(_, member)| !member.deleting).count();
         let of = noted["of"].as_u64().map_or(present, |before| present.min(before as usize));
@@ -45,8 +55,8 @@ impl Situation<'_> {
         }
         (is_large && !is_approved).then(|| {
             format!(
-                "{doomed} of {present} Applications would be deleted. To approve: kubectl annotate --overwrite -n {} \
-                 applicationset {} {}=$(date -u +%FT%TZ)",
+                "{doomed} of {present} Applications would be deleted (change {change}). To approve: kubectl annotate \
+                 --overwrite -n {} applicationset {} {}=$(date -u +%FT%TZ)",
                 self.set.metadata.text(&["namespace"]),
                 self.set.name,
                 names::DELETION_APPROVED,

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use futures::StreamExt;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tiphys_appset::{Answer, Answers, Cluster, Need, Origin, Parameters, PathFilter, Progress, Query, Set};
-use tiphys_cluster::Collection;
+use tiphys_cluster::{Backoff, Collection};
 use tiphys_hosts::{HostError, Secrets, Stored};
 use tiphys_object::Fields;
 use tiphys_source::Access;
@@ -24,7 +25,8 @@ use crate::handle::Remote;
 const MOST_AT_ONCE: usize = 4;
 const OFTEN: Duration = Duration::from_secs(180);
 const SELDOM: Duration = Duration::from_secs(1800);
-const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const CONFINED: &str = "which a preview does only for those who may create sets in every project";
+const BACKOFF: Backoff = Backoff { first: Duration::from_secs(1), longest: OFTEN };
 
 /// The clusters of the latest configuration, worked out once for all sets.
 #[derive(Default)]
@@ -87,6 +89,8 @@ pub(super) struct Fetcher<'a> {
     pub config: &'a Arc<Config>,
     /// Nothing from before this time will do.
     pub since: Option<Instant>,
+    /// It runs for somebody who may see only what belongs to the set's project.
+    pub confined: bool,
 }
 
 impl Fetched {
@@ -162,7 +166,7 @@ impl Fetcher<'_> {
         let overdue = known.filter(|_| standing.is_none()).and_then(|known| known.pause.or(every));
         let outcome = self.ask(&need.query, self.since.or(overdue.and_then(|wait| began.checked_sub(wait / 2)))).await;
         let pause = outcome.as_ref().err().map(|failure| {
-            let grown = known.and_then(|known| known.pause).map_or(FIRST_PAUSE, |pause| OFTEN.min(pause * 2));
+            let grown = BACKOFF.after(known.and_then(|known| known.pause));
             grown.max(failure.retry_after.unwrap_or_default())
         });
         let memory = match standing.filter(|known| known.pause.is_some() == pause.is_some()) {
@@ -179,7 +183,11 @@ impl Fetcher<'_> {
     async fn ask(&self, query: &Query, since: Option<Instant>) -> Result<Arc<Answer>, Failure> {
         let sets = &self.engine.registry.sets;
         Ok(Arc::new(match query {
+            Query::Clusters if self.confined => self.own_clusters(&sets.clusters.of(self.config))?,
             Query::Clusters => return Ok(sets.clusters.of(self.config)),
+            Query::Plugin { .. } | Query::Decisions(_) if self.confined => {
+                return Err(format!("this generator reads the controller's own objects, {CONFINED}").into());
+            }
             Query::Git { url, revision, paths, files } => {
                 let new_globbing = self.engine.parameters.sets.new_file_globbing;
                 let filter = PathFilter::new(paths, *files, new_globbing).map_err(|error| error.to_string())?;
@@ -227,8 +235,23 @@ impl Fetcher<'_> {
     /// As in Argo CD, the project's `sourceRepos` do not bind a generator; its credentials and signing keys do.
     fn access(&self) -> Access {
         let name = self.project();
-        let signature_keys = self.config.project(name).map(|it| it.signature_keys.clone()).unwrap_or_default();
+        let project = self.config.project(name).unwrap_or_default();
+        if self.confined {
+            return access(self.engine, self.config, name, project);
+        }
+        let signature_keys = project.signature_keys.clone();
         access(self.engine, self.config, name, ProjectSpec { signature_keys, ..ProjectSpec::allow_all() }.into())
+    }
+
+    /// The clusters that the project deploys to.
+    fn own_clusters(&self, all: &Answer) -> Result<Answer, String> {
+        let (name, project) = (self.project(), self.config.project(self.project())?);
+        let is_own = |it: &&Cluster| {
+            let mut entries = project.destinations.iter();
+            it.project == name || entries.any(|to| project.permits_destination(&it.server, &it.name, &to.namespace))
+        };
+        let Answer::Clusters(all) = all else { return Ok(Answer::Clusters(Vec::new())) };
+        Ok(Answer::Clusters(all.iter().filter(is_own).cloned().collect()))
     }
 
     fn remote(&self, url: &str) -> Remote {
@@ -245,7 +268,7 @@ impl Fetcher<'_> {
         let is_allowed = |api: &str| allowed.iter().any(|it| it.trim_end_matches('/') == api.trim_end_matches('/'));
         let mut named = generator.as_object().into_iter().flatten().filter_map(|(_, host)| host["api"].as_str());
         // A set from elsewhere could otherwise send the controller's credentials to a server of its own.
-        let is_free = allowed.is_empty() && self.is_at_home();
+        let is_free = allowed.is_empty() && self.is_at_home() && !self.confined;
         match named.find(|api| !is_free && !is_allowed(api)) {
             Some(api) => {
                 Err(format!("{} is not in applicationsetcontroller.allowed.scm.providers", without_login(api)))
@@ -303,6 +326,11 @@ impl Secrets for Fetcher<'_> {
             let namespace =
                 if place == Stored::ControllerSecret { &*self.engine.namespace } else { &self.handle.namespace };
             let found = self.get(plural, namespace, name).await?;
+            let project = BASE64_STANDARD.encode(self.project());
+            let is_own = |secret: &Value| !project.is_empty() && secret["data"]["project"] == project;
+            if self.confined && !found.as_ref().is_some_and(is_own) {
+                return Err(format!("it would have to look beyond the Secrets of the project, {CONFINED}"));
+            }
             let is_strict = place == Stored::Secret && self.engine.parameters.sets.strict_token_refs;
             match &found {
                 Some(secret) if is_strict && secret.label(names::SECRET_TYPE) != Some("scm-creds") => {

@@ -19,9 +19,8 @@ use super::{Document, Handle};
 use crate::Engine;
 use crate::config::Config;
 use crate::engine::stamp;
+use crate::worker::BACKOFF;
 
-const FIRST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(120);
 /// News of Applications is gathered for this long between turns, and for longer in a large set.
 const GATHER: Duration = Duration::from_millis(100);
 const GATHER_EACH: Duration = Duration::from_millis(2);
@@ -163,7 +162,7 @@ impl Worker {
                 true
             }
         };
-        let pause = ran_out.map_or(FIRST_PAUSE, |pause| LONGEST_PAUSE.min(pause * 2));
+        let pause = BACKOFF.after(ran_out);
         self.retry =
             (failed || !self.refused.is_empty()).then(|| self.retry.unwrap_or((Instant::now() + pause, pause)));
     }
@@ -218,7 +217,8 @@ impl Worker {
 
     async fn generate(&mut self, since: Option<Instant>) {
         let config = self.config.borrow_and_update().clone();
-        let fetcher = Fetcher { engine: &self.engine, handle: &self.handle, set: &self.set, config: &config, since };
+        let (engine, handle) = (&self.engine, &self.handle);
+        let fetcher = Fetcher { engine, handle, set: &self.set, config: &config, since, confined: false };
         let parameters = tokio::select! {
             parameters = fetcher.parameters(&mut self.fetched) => parameters,
             () = self.engine.stop.cancelled() => return,

@@ -1,0 +1,57 @@
+//! Kubernetes events: those about an application or one of its resources, and the record of what callers did.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use tiphys_cluster::{Client, Collection};
+use tiphys_object::Fields;
+
+use super::resources::not_part_of;
+use crate::call::{Answer, Call, Handlers, handlers};
+use crate::status::Status;
+
+pub(super) const HANDLERS: Handlers = handlers!("application.ApplicationService": ListResourceEvents => of_application);
+
+/// An EventList. An empty namespace means all.
+pub(crate) async fn list(client: &Client, namespace: &str, field_selector: &str) -> Result<Value, Status> {
+    let items = client.list(&Collection::new("v1", "events", namespace).matching(field_selector)).await?;
+    Ok(json!({"metadata": {}, "items": items}))
+}
+
+pub(super) async fn about(client: &Client, namespace: &str, uid: &str) -> Answer {
+    Ok(list(client, namespace, &format!("involvedObject.uid={uid}")).await?.into())
+}
+
+async fn of_application(call: Call) -> Answer {
+    let stored = call.application("get")?;
+    let [namespace, name, uid] = ["resourceNamespace", "resourceName", "resourceUID"].map(|field| call.text(field));
+    if (name.is_empty() && uid.is_empty()) || uid == stored.uid() {
+        return about(call.engine().client(), stored.namespace(), stored.uid()).await;
+    }
+    let mut view = call.view(&stored).await?;
+    let tree = view.tree().await;
+    let mut nodes = tree.nodes.iter().chain(&tree.orphans);
+    let live = nodes.find(|it| it.uid == uid && it.key.name == name && it.key.namespace == namespace);
+    about(view.cluster().users_client(), namespace, &live.ok_or_else(|| not_part_of(name, &stored))?.uid).await
+}
+
+/// Logs what the caller did to `object`, which is in the controller's cluster, and leaves an event on it.
+pub(crate) fn record(call: &Call, object: &Value, reason: &str, message: &str) {
+    let (metadata, now) = (&object["metadata"], Timestamp::now());
+    let (name, namespace, user) = (metadata.text(&["name"]), metadata.text(&["namespace"]), call.caller.name());
+    tracing::info!(kind = object.text(&["kind"]), namespace, name, user, reason, "{message}");
+    let time = format!("{now:.0}");
+    let event = json!({
+        "metadata": {"name": format!("{}.{:x}", &name[..name.floor_char_boundary(230)], now.as_nanosecond())},
+        "involvedObject": {"apiVersion": object["apiVersion"], "kind": object["kind"], "namespace": namespace,
+            "name": name, "uid": metadata["uid"]},
+        "source": {"component": "argocd-server"}, "type": "Normal", "reason": reason,
+        "message": format!("{} {message}", if user.is_empty() { "Unknown user" } else { user }),
+        "count": 1, "firstTimestamp": time, "lastTimestamp": time,
+    });
+    let (client, events) = (call.engine().client().clone(), Collection::new("v1", "events", namespace));
+    tokio::spawn(async move {
+        if let Err(error) = client.create(&events, &event).await {
+            tracing::warn!(%error, "cannot record an event");
+        }
+    });
+}
