@@ -6,7 +6,7 @@ use tiphys_object::Fields;
 
 use crate::field_set::{FieldSet, child, field};
 use crate::verdict::find;
-use crate::walk::{Evidence, Mismatch, Step};
+use crate::walk::{Evidence, Mismatch, Step, skipped};
 use crate::{MANAGER, Receipt, RuleError, Rules, edit};
 
 /// One field that differs.
@@ -33,7 +33,7 @@ pub struct Explanation {
     pub overwritten: Vec<FieldChange>,
     /// A dry run could add to `changes`.
     pub incomplete: bool,
-    /// The live object, spelt like the manifest wherever the server only made something else of that.
+    /// The live object without what is ignored, and spelt like the manifest wherever a difference does not count.
     pub before: Value,
     /// `before`, with the `changes` made.
     pub after: Value,
@@ -47,9 +47,20 @@ pub fn explain(desired: &Value, live: &Value, rules: &Rules, receipt: &Receipt) 
     let is_doubtful = |it: &Mismatch| it.evidence == Evidence::Weak && !receipt.confirms(it);
     let is_real = |it: &&Mismatch| !receipt.excuses(it) && !is_doubtful(it);
     let counted = || found.iter().filter(|it| !it.ignored);
-    let (mut before, mut after) = (live.clone(), live.clone());
-    edit::take_desired(&mut before, counted().filter(|it| !is_real(it)));
-    edit::take_desired(&mut after, counted());
+    let shown = |taken: &dyn Fn(&&Mismatch) -> bool| {
+        let mut state = live.clone();
+        edit::take_desired(&mut state, found.iter().filter(taken));
+        for path in skipped(desired, live, rules) {
+            match desired.at(&path) {
+                Value::Null => drop(state.pull(&path)),
+                declared => state.put(&path, declared.clone()),
+            }
+        }
+        ["managedFields", "creationTimestamp"].into_iter().for_each(|field| drop(state.pull(&["metadata", field])));
+        rules.ignore.marks(&state)?.erase(&mut state);
+        Ok(state)
+    };
+    let (before, after) = (shown(&|it| it.ignored || !is_real(it))?, shown(&|_| true)?);
     let removals = || counted().filter(is_real).filter(|it| it.desired.is_null());
     let declared_before = removals().next().map(|_| {
         let mut manifest = desired.clone();
@@ -124,7 +135,7 @@ mod tests {
         let desired = pod(json!([item("b", "2"), item("c", "3"), item("d", "4")]));
         let told = explain(&desired, &live, &Rules::default(), &Receipt::default()).unwrap();
 
-        assert_eq!(told.before, live);
+        assert_eq!(told.before["spec"], live["spec"]);
         assert_eq!(
             told.after["spec"]["env"],
             json!([item("b", "2"), item("theirs", "x"), item("c", "3"), item("d", "4")])

@@ -27,6 +27,9 @@ pub enum RuleError {
     /// A jq expression that used up its steps.
     #[error("the jq expression {0:?} takes too many steps")]
     TooLong(String),
+    /// A jq expression whose values could fill the memory.
+    #[error("the jq expression {0:?} builds too much: a path expression may build one list or object, or four strings")]
+    Grows(String),
 }
 
 /// Fields named by JSON pointers, by jq path expressions, or by who manages them.
@@ -82,6 +85,18 @@ pub(crate) struct Marks {
 }
 
 impl Marks {
+    pub fn erase(&self, value: &mut Value) {
+        let stays = |step: &str, child: &mut Value| {
+            self.children.get(step).inspect(|marks| marks.erase(child)).is_none_or(|marks| !marks.marked)
+        };
+        let mut positions = (0_usize..).map(|position| position.to_string());
+        match value {
+            Value::Array(items) => items.retain_mut(|item| stays(&positions.next().unwrap_or_default(), item)),
+            Value::Object(map) => map.retain(|name, child| stays(name, child)),
+            _ => {}
+        }
+    }
+
     fn blank(&self, value: &mut Value) {
         if self.marked {
             *value = Value::Null;

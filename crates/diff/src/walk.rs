@@ -125,7 +125,7 @@ impl Cursor<'_> {
 }
 
 /// The fields that are no part of any comparison of this manifest.
-fn skipped<'r>(desired: &Value, live: &Value, rules: &'r Rules) -> Vec<Vec<&'r str>> {
+pub(crate) fn skipped<'r>(desired: &Value, live: &Value, rules: &'r Rules) -> Vec<Vec<&'r str>> {
     let aggregated = rules.ignore_aggregated_rules && desired.get("aggregationRule").is_some();
     let former_label = rules.former_label.as_deref().filter(|label| desired.label(label).is_none());
     let fields = [

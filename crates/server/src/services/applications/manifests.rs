@@ -1,0 +1,140 @@
+//! Manifests and diffs, as the engine's plan has them.
+
+use std::collections::HashMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use tiphys_engine::{Manifests, Reading, Subject, View};
+use tiphys_object::{Fields, ObjectKey, Packed, is_secret, mask};
+use tiphys_plan::{Action, Entry, Reference, State};
+
+use super::access::unplannable;
+use super::operate::{asked_sync, spec_of};
+use crate::call::{Answer, Call};
+use crate::status::Status;
+
+pub(super) async fn at_revision(call: Call) -> Answer {
+    let stored = call.application("get")?;
+    let sync = asked_sync(&call, &spec_of(&stored)?)?;
+    let subject = if call.flag("noCache") { Subject::Afresh(&sync) } else { Subject::Sync(&sync) };
+    listed(call.view(&stored).await?, subject).await
+}
+
+pub(super) async fn of_files(mut call: Call) -> Answer {
+    let parts = call.request.as_array_mut().map(std::mem::take).unwrap_or_default();
+    call.request = parts.first().map(|first| first["query"].clone()).unwrap_or_default();
+    let stored = call.application("get")?;
+    let mut archive = Vec::new();
+    for part in parts {
+        let decoded = BASE64_STANDARD.decode_vec(part.text(&["chunk", "chunk"]), &mut archive);
+        decoded.map_err(|error| Status::invalid(format!("chunk: {error}")))?;
+    }
+    if hex::encode(Sha256::digest(&archive)) != call.text("checksum") {
+        return Err(Status::invalid("the files do not have the checksum that was announced"));
+    }
+    listed(call.view(&stored).await?, Subject::Archive(archive)).await
+}
+
+async fn listed(mut view: View, subject: Subject<'_>) -> Answer {
+    let Manifests { desired, revisions, source_types } = view.manifests(subject).await.map_err(unplannable)?;
+    let sensitive = view.sensitive_annotations();
+    let texts = desired.targets.iter().map(|target| {
+        let mut manifest = target.body.unpack();
+        mask(&mut [&mut manifest], &sensitive);
+        manifest.to_string()
+    });
+    let mut reply = json!({"manifests": texts.collect::<Value>()});
+    if let ([revision], [tool]) = (&revisions[..], &source_types[..]) {
+        (reply["revision"], reply["sourceType"]) = (json!(revision), json!(tool));
+    }
+    Ok(reply.into())
+}
+
+pub(super) async fn managed(call: Call) -> Answer {
+    let mut view = call.view(&call.application("get")?).await?;
+    let manifests = view.manifests(Subject::Current).await.map_err(unplannable)?;
+    let is_wanted = |entry: &Entry| {
+        let ObjectKey { kind, namespace, name } = &entry.key;
+        let asked = [("group", &kind.group), ("kind", &kind.kind), ("namespace", namespace), ("name", name)];
+        // Clients show whatever has no target as a deletion.
+        let is_shown = !matches!(entry.action, Action::Hold(_)) || !call.text("name").is_empty();
+        is_resource(entry) && is_shown && asked.iter().all(|(field, value)| ["", value].contains(&call.text(field)))
+    };
+    let readings = known(view.compare(&manifests, is_wanted).await)?;
+    let item = |Reading { entry, comparison: it }: Reading| {
+        let states = [
+            ("targetState", it.target),
+            ("liveState", it.live),
+            ("normalizedLiveState", it.before),
+            ("predictedLiveState", it.after),
+        ];
+        item(&entry, it.modified, states)
+    };
+    Ok(json!({"items": readings.into_iter().map(item).collect::<Value>()}).into())
+}
+
+/// Compares the client's manifests with the objects as they are now, whatever it says of those.
+pub(super) async fn diff(call: Call) -> Answer {
+    let mut view = call.view(&call.application("get")?).await?;
+    let current = view.manifests(Subject::Current).await.unwrap_or_default().desired;
+    let mut sent = Vec::new();
+    for (position, text) in call.texts("targetManifests").enumerate().filter(|(_, text)| !matches!(*text, "" | "null"))
+    {
+        let manifest: Value = serde_json::from_str(text).map_err(|error| {
+            Status::invalid(format!("targetManifests[{position}] is not JSON at column {}", error.column()))
+        })?;
+        // A client has only masks of a Secret's values, and must not be able to try out guesses.
+        sent.extend(match is_secret(&manifest) {
+            true => current.get(&ObjectKey::of(&manifest)).map(|target| target.body.clone()),
+            false => Some(Packed::new(&manifest)),
+        });
+    }
+    let manifests = view.prepared(&sent);
+    let named = Vec::from_iter(call.parse::<Vec<Reference>>("liveResources")?.iter().map(Reference::key));
+    let places: HashMap<&ObjectKey, usize> = named.iter().zip(0..).collect();
+    let is_wanted = |entry: &Entry| is_resource(entry) && (entry.target.is_some() || places.contains_key(&entry.key));
+    let mut readings = known(view.compare(&manifests, is_wanted).await)?;
+    // The CLI pairs the items with its own by position.
+    readings.sort_by_key(|reading| places.get(&reading.entry.key).copied().unwrap_or(usize::MAX));
+    let item = |Reading { entry, comparison: it }: Reading| {
+        let is_foreign = entry.live.as_ref().is_some_and(|live| live.instance() != Some(&view.policy().instance));
+        // Naming an object is no way to read it.
+        match is_foreign && current.get(&entry.key).is_none() {
+            true => {
+                item(&Entry { live: None, ..entry }, true, [("liveState", Value::Null), ("targetState", it.target)])
+            }
+            false => item(&entry, it.modified, [("liveState", it.before), ("targetState", it.after)]),
+        }
+    };
+    let items = Vec::from_iter(readings.into_iter().map(item));
+    Ok(json!({"modified": items.iter().any(|item| item["modified"] == true), "items": items}).into())
+}
+
+fn is_resource(entry: &Entry) -> bool {
+    entry.state != State::Hook && !entry.auxiliary
+}
+
+/// An object that cannot be read would look like one that is to be created.
+fn known(readings: Vec<Reading>) -> Result<Vec<Reading>, Status> {
+    let unseen = readings.iter().find_map(|Reading { entry, .. }| match &entry.state {
+        State::Unknown(why) if entry.live.is_none() => Some(why.to_string()),
+        _ => None,
+    });
+    unseen.map_or(Ok(readings), |why| Err(unplannable(why)))
+}
+
+fn item(entry: &Entry, modified: bool, states: impl IntoIterator<Item = (&'static str, Value)>) -> Value {
+    let ObjectKey { kind, namespace, name } = &entry.key;
+    let version = entry.live.as_ref().map_or("", |live| live.resource_version.as_str());
+    let names = [
+        ("group", &*kind.group),
+        ("kind", &kind.kind),
+        ("namespace", namespace),
+        ("name", name),
+        ("resourceVersion", version),
+    ];
+    let names = names.into_iter().filter(|(_, value)| !value.is_empty()).map(|(field, value)| (field, value.into()));
+    let states = states.into_iter().map(|(field, state)| (field, state.to_string().into()));
+    names.chain(states).chain(modified.then_some(("modified", Value::Bool(true)))).collect()
+}
