@@ -138,7 +138,7 @@ impl Job {
         }
     }
 
-    fn run(&self) -> Option<&Run> {
+    pub fn run(&self) -> Option<&Run> {
         match self {
             Self::Directory { jsonnet, .. } => jsonnet.as_deref(),
             Self::Run(run) => Some(run),

@@ -9,6 +9,7 @@
 //! - Rendered objects stay in memory, and the secrets among a tool's inputs are masked in its errors.
 
 mod confine;
+mod details;
 mod directory;
 mod error;
 mod helm;
@@ -28,13 +29,17 @@ mod repo;
 mod request;
 mod run;
 mod scratch;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod tool;
 mod variables;
+mod vault;
 
+pub use details::{ChartValues, Details};
 pub use error::{Flaw, RenderError};
 pub use jsonnet::evaluate_jsonnet;
 pub use options::{EVALUATE_JSONNET, Options};
 pub use renderer::Renderer;
 pub use request::{AppIdentity, Capabilities, Follower, Inputs, Manifest, Rendered, Request};
+pub use survey::Survey;

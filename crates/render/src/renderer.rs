@@ -17,7 +17,7 @@ use crate::outside::{Address, Outside};
 use crate::plan::{Order, Planner};
 use crate::run::Runner;
 use crate::tool::{Tool, Toolbox};
-use crate::{Inputs, Manifest, Options, Rendered, Request, limits, scratch};
+use crate::{Inputs, Manifest, Options, Rendered, Request, Survey, limits, scratch};
 
 const CACHE_BYTES: u64 = 256 << 20;
 const REMEMBERED_REQUESTS: usize = 30_000;
@@ -25,8 +25,8 @@ const REMEMBERED_FILES: usize = 100_000;
 
 /// Renders sources, and remembers the results in memory.
 pub struct Renderer {
-    planner: Arc<Planner>,
-    runner: Runner,
+    pub(crate) planner: Arc<Planner>,
+    pub(crate) runner: Runner,
     /// What planning found for a request at its commits, so that asking again reads nothing from Git.
     plans: Cache<Inputs, Arc<Plan>>,
     /// One source's objects, by [`Part::slot`].
@@ -103,11 +103,11 @@ impl Renderer {
         let mut results = Vec::new();
         for (part, job) in plan.parts.iter().zip(jobs) {
             results.push(if request.bypass_cache {
-                let rendered = self.run(part, plan.floats, job).await?;
+                let rendered = self.run(part, plan.floats, job, true).await?;
                 self.results.insert(part.slot, rendered.clone());
                 rendered
             } else {
-                self.results.get_or_insert_async(&part.slot, self.run(part, plan.floats, job)).await?
+                self.results.get_or_insert_async(&part.slot, self.run(part, plan.floats, job, false)).await?
             });
         }
         Ok(concatenate(results))
@@ -124,12 +124,30 @@ impl Renderer {
         Ok(combine(plan.parts.iter().map(|part| part.inputs).collect()))
     }
 
+    /// What can be told about a render without running any tool.
+    pub async fn foresee(&self, request: &Request<'_>) -> Result<Survey, RenderError> {
+        let sidecars = self.runner.sidecars.list()?;
+        let (plan, jobs) = Box::pin(self.plan(request_key(request, &sidecars), request, &sidecars)).await?;
+        let (planner, inputs) = (self.planner.clone(), combine(plan.parts.iter().map(|part| part.inputs).collect()));
+        self.runner.blocking(move || Survey::of(inputs, &jobs, &planner.mentions)).await
+    }
+
+    /// Keeps the tools' outputs on disk from now on, encrypted under `secret`. Without one they stay in memory.
+    pub fn keep_outputs(&self, secret: Option<&[u8]>) {
+        self.runner.vault.unlock(secret);
+    }
+
     /// A key that changes when a plugin's sidecar comes, goes or restarts.
     pub fn sidecars(&self) -> Inputs {
         Inputs::of(&self.runner.sidecars.list().ok())
     }
 
-    /// How many times a source has really been rendered, rather than found in the cache.
+    /// The names of the plugins whose sidecars are there now.
+    pub fn plugins(&self) -> Vec<String> {
+        self.runner.sidecars.list().unwrap_or_default().into_iter().map(|sidecar| sidecar.name).collect()
+    }
+
+    /// How many times a source has really been rendered, rather than found in memory.
     pub fn renders(&self) -> u64 {
         self.renders.load(Ordering::Relaxed)
     }
@@ -183,10 +201,10 @@ impl Renderer {
         Ok((plan, jobs))
     }
 
-    async fn run(&self, part: &Part, floats: Inputs, job: Job) -> Result<Arc<Rendered>> {
+    async fn run(&self, part: &Part, floats: Inputs, job: Job, afresh: bool) -> Result<Arc<Rendered>> {
         self.renders.fetch_add(1, Ordering::Relaxed);
         let (source_types, may_vary) = (vec![job.source_type()], job.may_vary());
-        let objects = Box::pin(self.runner.run(job)).await?;
+        let objects = Box::pin(self.runner.run(job, part.slot, afresh)).await?;
         Ok(Arc::new(Rendered { objects, source_types, inputs: part.inputs, may_vary, floats }))
     }
 }

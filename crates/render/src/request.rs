@@ -84,7 +84,7 @@ pub struct Manifest {
     pub origin: Arc<str>,
 }
 
-/// A key that is equal for two renders when their real inputs are. It is comparable within one process.
+/// A key that is equal for two renders when their real inputs are. It may differ between builds.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Inputs([u8; 32]);
 

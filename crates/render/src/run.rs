@@ -16,7 +16,8 @@ use crate::job::{Content, Job, Kind, Run};
 use crate::mask::Secrets;
 use crate::plugin::Sidecars;
 use crate::scratch::Scratch;
-use crate::{Manifest, Options, confine, directory, jsonnet, limits, manifests};
+use crate::vault::Vault;
+use crate::{Inputs, Manifest, Options, confine, directory, jsonnet, limits, manifests};
 
 const ENVIRONMENT: [(&str, &str); 5] = [
     // The tools live for milliseconds, in which Go's threads and collections are a quarter of Helm's CPU time.
@@ -31,6 +32,7 @@ const ENVIRONMENT: [(&str, &str); 5] = [
 
 pub struct Runner {
     pub sidecars: Sidecars,
+    pub vault: Arc<Vault>,
     scratch_dir: PathBuf,
     time_limit: Duration,
     tools: Semaphore,
@@ -45,6 +47,7 @@ impl Runner {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self {
             sidecars: Sidecars::new(options.socket_folder.clone(), options.time_limit),
+            vault: Vault::new(scratch_dir.join("outputs")).into(),
             scratch_dir,
             time_limit: options.time_limit,
             tools: Semaphore::new(cores),
@@ -59,7 +62,8 @@ impl Runner {
         tokio::task::spawn_blocking(work).await.map_err(|_| RenderError::Interrupted)?
     }
 
-    pub async fn run(&self, job: Job) -> Result<Vec<Manifest>> {
+    /// What a tool prints is kept under `slot`, and taken from there unless the job is to run `afresh`.
+    pub async fn run(&self, job: Job, slot: Inputs, afresh: bool) -> Result<Vec<Manifest>> {
         match job {
             Job::Directory { folder, files, jsonnet } => {
                 let evaluated = match jsonnet {
@@ -68,13 +72,29 @@ impl Runner {
                 };
                 self.blocking(move || directory::read(&folder, &files, evaluated)).await
             }
-            Job::Run(run) => self.run_tool(run.into(), manifests::from_output).await,
+            Job::Run(run) => {
+                let (vault, origin) = (self.vault.clone(), run.origin.clone());
+                let kept =
+                    move || Ok(vault.get(&slot).and_then(|output| manifests::from_output(&origin, &output).ok()));
+                if !afresh && let Some(objects) = self.blocking(kept).await? {
+                    return Ok(objects);
+                }
+                let vault = self.vault.clone();
+                let read = move |origin: &str, output: &[u8]| {
+                    manifests::from_output(origin, output).inspect(|_| _ = vault.put(&slot, output.to_vec()))
+                };
+                self.run_tool(run.into(), read).await
+            }
             Job::Plugin(sidecar, subject) => self.sidecars.generate(&sidecar, &subject).await,
         }
     }
 
     /// `read` is given the run's origin and output.
-    async fn run_tool<T: Send + 'static>(&self, run: Arc<Run>, read: fn(&str, &[u8]) -> Result<T>) -> Result<T> {
+    async fn run_tool<T: Send + 'static>(
+        &self,
+        run: Arc<Run>,
+        read: impl FnOnce(&str, &[u8]) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let slot = if run.kind == Kind::Jsonnet { &self.evaluators } else { &self.tools }.acquire().await;
         let (parent, inputs) = (self.scratch_dir.clone(), run.clone());
         let prepare =

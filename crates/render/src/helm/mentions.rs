@@ -8,10 +8,12 @@ use flate2::read::GzDecoder;
 use quick_cache::sync::Cache;
 use tiphys_object::yaml;
 use tiphys_source::ObjectId;
+use tiphys_spec::names;
 
 use crate::error::Result;
 use crate::job::Run;
 use crate::plan::Context;
+use crate::repo::Blob;
 use crate::{limits, repo};
 
 /// The template functions that give another result each time.
@@ -30,6 +32,8 @@ pub struct Mentions {
     pub kube_version: bool,
     pub files: bool,
     pub varying: bool,
+    /// It names the API group of Applications.
+    pub applications: bool,
 }
 
 impl BitOrAssign for Mentions {
@@ -38,12 +42,14 @@ impl BitOrAssign for Mentions {
         self.kube_version |= other.kube_version;
         self.files |= other.files;
         self.varying |= other.varying;
+        self.applications |= other.applications;
     }
 }
 
 impl Mentions {
     /// For what cannot be looked into.
-    pub const ALL: Self = Self { capabilities: true, kube_version: true, files: true, varying: true };
+    pub const ALL: Self =
+        Self { capabilities: true, kube_version: true, files: true, varying: true, applications: true };
 
     pub fn in_text(text: &str) -> Self {
         Self {
@@ -51,6 +57,8 @@ impl Mentions {
             kube_version: text.contains("kubeVersion"),
             files: [".Files", "\"Files", "`Files"].iter().any(|word| text.contains(word)),
             varying: text.split("{{").skip(1).any(|rest| varies(rest.split("}}").next().unwrap_or(rest))),
+            // After a dot it is the end of an annotation's prefix.
+            applications: text.match_indices(names::GROUP).any(|(at, _)| !text[..at].ends_with('.')),
         }
     }
 
@@ -89,10 +97,14 @@ impl Mentions {
         run.written().for_each(|text| all |= Self::in_text(text));
         repo::check_total(&run.origin, unread.iter().copied())?;
         for blob in unread {
-            let scan = |bytes: Vec<u8>| Self::in_bytes(&bytes, 0, &mut { limits::FILE_BYTES });
-            all |= cache.get_or_insert_with(&blob.id, || blob.read().map(scan))?;
+            all |= Self::in_blob(cache, blob)?;
         }
         Ok(all)
+    }
+
+    pub fn in_blob(cache: &MentionCache, blob: &Blob) -> Result<Self> {
+        let scan = |bytes: Vec<u8>| Self::in_bytes(&bytes, 0, &mut { limits::FILE_BYTES });
+        cache.get_or_insert_with(&blob.id, || blob.read().map(scan))
     }
 }
 

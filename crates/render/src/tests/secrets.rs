@@ -38,3 +38,23 @@ async fn a_tools_error_holds_no_secret_of_its_input() {
         assert_has(message, still_said);
     }
 }
+
+#[tokio::test]
+async fn a_render_outlives_a_restart_under_its_secret_and_is_never_on_disk_in_clear() {
+    let mut world = World::new();
+    let at = world
+        .commit(&[("helm/Chart.yaml", &chart("demo", "")), ("helm/templates/a.yaml", &shows("a", "randAlpha 20"))])
+        .await;
+    let mut after_restart = async |secret: Option<&[u8]>| {
+        world.adjust(|_| ());
+        world.renderer.keep_outputs(secret);
+        world.values(&at, json!({"path": "helm"})).await
+    };
+    let first = after_restart(Some(b"one")).await;
+    assert_eq!(after_restart(Some(b"one")).await, first);
+    assert_ne!(after_restart(Some(b"two")).await, first);
+    assert_ne!(after_restart(None).await, first);
+    let kept = std::fs::read_dir(world.data.path().join("scratch/outputs")).unwrap();
+    let texts = kept.map(|file| String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).into_owned());
+    assert_eq!(texts.filter(|text| !text.contains(&first[2..]) && !text.contains("ConfigMap")).count(), 2);
+}
