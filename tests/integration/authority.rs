@@ -1,63 +1,106 @@
-//! One writer at a time: leader election, and standing back for Argo CD.
+//! One writer at a time: replicas that share the applications, and standing back for Argo CD.
 
+use std::collections::BTreeSet;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use tiphys_object::Fields;
-use tiphys_sandbox::{Process, http_get};
+use tiphys_sandbox::{Folder, Process, http_get};
 
 use crate::harness::*;
 use crate::reconcile::last_number;
 
-/// Starts one more candidate, which becomes the one that `t` talks to, and returns the one before.
-fn add_candidate(t: &mut Case) -> Option<Process> {
-    let before = t.controller.take();
-    t.start_with(&["--leader-elect"]);
-    before
+const APPS: usize = 18;
+
+struct Replica {
+    process: Process,
+    addresses: [String; 2],
+    _folder: Folder,
 }
 
-fn leads(t: &Case) -> bool {
-    http_get(&format!("http://{}/readyz", t.addresses[0])).is_ok()
+impl Replica {
+    fn join(t: &mut Case) -> Self {
+        t.start_with(&["--leader-elect"]);
+        let folder = std::mem::replace(&mut t.folder, Folder::new("test").unwrap());
+        Self { process: t.controller.take().unwrap(), addresses: t.addresses.clone(), _folder: folder }
+    }
+
+    fn applications(&self) -> BTreeSet<String> {
+        let metrics = http_get(&format!("http://{}/metrics", self.addresses[1])).unwrap();
+        let lines = metrics.lines().filter(|line| line.starts_with("argocd_app_info{"));
+        lines.map(|line| line.split(",name=\"").nth(1).unwrap().split('"').next().unwrap().to_owned()).collect()
+    }
+
+    fn signal(&self, name: &str) {
+        let command = format!("kill -{name} {}", self.process.id());
+        assert!(Command::new("sh").args(["-c", &command]).status().unwrap().success());
+    }
 }
 
-fn signal(process: &Process, name: &str) {
-    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {}", process.id())]).status().unwrap().success());
+fn names() -> impl Iterator<Item = String> {
+    (0..APPS).map(|number| format!("app-{number}"))
+}
+
+fn await_sharing(t: &Case, replicas: &[&Replica]) {
+    t.until("each application to have one replica, and each replica some", || {
+        let parts = Vec::from_iter(replicas.iter().map(|replica| replica.applications()));
+        let all: Vec<&String> = parts.iter().flatten().collect();
+        parts.iter().all(|part| !part.is_empty()) && all.len() == APPS && BTreeSet::from_iter(all).len() == APPS
+    });
+}
+
+fn commit(t: &Case, value: &str) {
+    let file = |name: String| (format!("{name}/all.yaml"), config_map(&name, value).to_string());
+    let files = Vec::from_iter(names().map(file));
+    t.repo.commit(&Vec::from_iter(files.iter().map(|(path, text)| (path.as_str(), text)))).unwrap();
+}
+
+/// Commits, tells one replica, lets `meanwhile` happen, and checks that each object is written exactly once.
+fn deliver<T>(t: &mut Case, told: &Replica, value: &str, meanwhile: impl FnOnce(&mut Case) -> T) -> T {
+    let mark = t.mark();
+    commit(t, value);
+    t.repo.announce(&format!("http://{}/api/webhook", told.addresses[0])).unwrap();
+    let outcome = meanwhile(t);
+    let head = t.repo.head().unwrap();
+    let is_done = |app: serde_json::Value| {
+        app["status"]["operationState"]["syncResult"]["revision"] == head && app["operation"].is_null()
+    };
+    t.until(value, || names().all(|name| t.value(&name) == value && is_done(t.named(&name))));
+    let mut writes = t.writes(mark);
+    writes.sort();
+    assert_eq!(writes, Vec::from_iter(BTreeSet::from_iter(names().map(|name| format!("patch {name}")))), "{value}");
+    outcome
 }
 
 #[test]
-fn a_frozen_or_killed_leader_is_succeeded_and_writes_no_more() {
+fn three_replicas_share_the_applications_and_none_ever_has_two_writers() {
     let mut t = Case::new();
     t.kill();
-    add_candidate(&mut t);
-    t.deploy(&[config_map("a", "1")], AUTO);
-    let hand_over = |t: &Case, leader: &Process, how: &str| {
-        t.stays("the standby", || !leads(t));
-        signal(leader, how);
-        let began = Instant::now();
-        t.until("the successor", || leads(t));
-        // The Lease has to run out first, or the old leader could still be writing.
-        assert!(how == "TERM" || began.elapsed() > Duration::from_secs(8), "{how}: {:?}", began.elapsed());
-        let lease = t.api.get("Lease", &t.home, "tiphys").unwrap().unwrap();
-        lease["spec"]["leaseTransitions"].as_i64().unwrap()
-    };
+    t.settings("argocd-cm", serde_json::json!({"timeout.reconciliation": "0"}));
+    commit(&t, "first");
+    names().for_each(|name| drop(t.api.apply(&t.application(&name, &name, AUTO), "test").unwrap()));
+    let [first, second] = [(); 2].map(|()| Replica::join(&mut t));
+    t.until("the first sync", || names().all(|name| t.value(&name) == "first"));
+    let third = deliver(&mut t, &first, "while one joins", Replica::join);
+    await_sharing(&t, &[&first, &second, &third]);
+    deliver(&mut t, &third, "heard by one", |_| ());
+    let elsewhere = first.applications().pop_first().unwrap();
+    let (code, plan) = t.rest("GET", &format!("/api/v1/applications/{elsewhere}/plan"), ());
+    assert_eq!((code, plan.items(&["steps"])[0].text(&["action"])), (200, "unchanged"), "{plan}");
 
-    let frozen = add_candidate(&mut t).unwrap();
-    assert_eq!(hand_over(&t, &frozen, "STOP"), 1);
-    signal(t.controller.as_ref().unwrap(), "STOP");
-    let mark = t.mark();
-    t.edit("ConfigMap", "a", "data: {value: tampered}", "kubectl-edit");
-    signal(&frozen, "CONT");
-    t.until("the old leader to stop", || frozen.status().unwrap().is_some_and(|status| status.code() == Some(1)));
-    assert!(t.requests(mark).iter().all(|request| !request.is_write() || request.resource == "leases"));
-    signal(t.controller.as_ref().unwrap(), "CONT");
-    t.until("the heal", || t.value("a") == "1");
+    second.signal("STOP");
+    let began = Instant::now();
+    deliver(&mut t, &first, "while one is frozen", |_| ());
+    // Its Lease has to run out first, or it could still be writing.
+    assert!(began.elapsed() > Duration::from_secs(8), "{:?}", began.elapsed());
+    deliver(&mut t, &first, "while it thaws", |_| second.signal("CONT"));
+    await_sharing(&t, &[&first, &second, &third]);
 
-    for (how, transitions) in [("KILL", 2), ("TERM", 3)] {
-        let leader = add_candidate(&mut t).unwrap();
-        assert_eq!(hand_over(&t, &leader, how), transitions);
-        t.push(&[config_map("a", how)]);
-        t.until("the commit", || t.value("a") == how);
-    }
+    first.signal("KILL");
+    deliver(&mut t, &second, "after a kill", |_| ());
+    deliver(&mut t, &second, "while one stops", |_| third.signal("TERM"));
+    await_sharing(&t, &[&second]);
+    t.until("the Leases of the others to go", || t.api.list("Lease", &t.home).unwrap().len() == 25);
 }
 
 #[test]

@@ -105,3 +105,21 @@ fn a_cascade_deletes_the_namespace_that_its_hooks_run_in() {
     assert_eq!(writes[..3], ["create before", "delete a", "create after"]);
     assert!(t.api.get("Namespace", "", &t.name).unwrap().is_none());
 }
+
+#[test]
+fn an_object_that_moves_to_an_application_with_a_slow_render_is_not_pruned_on_the_way() {
+    let t = Case::new();
+    let slow = "{{ range until 1000 }}{{ range until 1000 }}{{ end }}{{ end }}";
+    t.push_files(&[
+        ("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}"),
+        ("chart/templates/slow.yaml", slow),
+    ]);
+    t.api.apply(&t.application("heir", "chart", AUTO), "test").unwrap();
+    t.deploy(&[config_map("moves", "1"), config_map("stays", "1"), config_map("goes", "1")], AUTO);
+    t.until("the heir", || t.named("heir")["status"]["sync"]["status"] == "Synced");
+    let uid = t.uid("ConfigMap", "moves");
+    let [stays, moves] = [config_map("stays", "1"), config_map("moves", "2")].map(|object| object.to_string());
+    t.push_files(&[("app/all.yaml", &stays), ("chart/templates/moves.yaml", &moves)]);
+    t.until("the move and the prune", || t.value("moves") == "2" && t.value("goes").is_null());
+    assert_eq!(t.uid("ConfigMap", "moves"), uid);
+}

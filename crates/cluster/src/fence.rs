@@ -1,64 +1,126 @@
 //! The one switch that every write passes.
 
-use tokio::sync::watch;
+use std::sync::Arc;
+
+use tokio::sync::{OwnedRwLockReadGuard, RwLock, RwLockWriteGuard, watch};
 use tokio::time::Instant;
 
-/// The right to write, as far as leader election goes.
+/// Into how many shares the applications are divided. It divides evenly among 1, 2, 3, 4, 6, 8 or 12 replicas.
+pub const SHARES: usize = 24;
+
+/// One bit for each share.
+pub(crate) type Shares = u32;
+
+/// A part of the applications that one replica writes. The first also stands for everything that is no application.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Mandate {
-    /// Another process may hold it.
+pub struct Share(pub(crate) usize);
+
+impl Share {
+    /// The share of the application with this instance name. Every release has to agree on it.
+    pub fn of(instance: &str) -> Self {
+        Self((xxhash_rust::xxh3::xxh3_64(instance.as_bytes()) % SHARES as u64) as usize)
+    }
+
+    pub(crate) fn bit(self) -> Shares {
+        1 << self.0
+    }
+}
+
+/// The right to write, as far as other replicas go.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Mandate {
+    /// Others may have taken our shares.
     #[default]
     None,
-    /// Nobody else can hold it before this time.
+    /// Nobody can take them before this time.
     Until(Instant),
-    /// There is no election.
+    /// There are no other replicas.
     Sole,
 }
 
 #[derive(Clone, Copy, Default)]
 struct State {
     mandate: Mandate,
+    held: Shares,
     alone: bool,
-    term: u32,
+    terms: [u32; SHARES],
 }
 
 impl State {
-    fn has_mandate(&self) -> bool {
+    fn open(&self) -> Shares {
         match self.mandate {
-            Mandate::None => false,
-            Mandate::Until(end) => Instant::now() < end,
-            Mandate::Sole => true,
+            Mandate::Until(end) if self.alone && Instant::now() < end => self.held,
+            Mandate::Sole if self.alone => Shares::MAX,
+            _ => 0,
         }
-    }
-
-    fn is_open(&self) -> bool {
-        self.alone && self.has_mandate()
     }
 }
 
-/// Closed until this process has the mandate and no other controller is at work. Clones share their state.
+/// Closed until this process holds the share and no other controller is at work. Clones share their state.
 #[derive(Clone, Default)]
-pub struct Fence(watch::Sender<State>);
+pub struct Fence {
+    state: watch::Sender<State>,
+    /// Read by whoever is at work in a share, and written in order to hand it over.
+    gates: Arc<[Arc<RwLock<()>>; SHARES]>,
+    share: Share,
+}
+
+/// While it is held, the share is not handed over.
+pub struct Pass {
+    /// A number that differs if the fence was closed in between.
+    pub term: u32,
+    _gate: OwnedRwLockReadGuard<()>,
+}
 
 impl Fence {
-    /// Whether a write may begin now.
-    pub fn is_open(&self) -> bool {
-        self.0.borrow().is_open()
+    /// The same fence, where it stands before `share`.
+    pub fn of(&self, share: Share) -> Self {
+        Self { share, ..self.clone() }
     }
 
-    /// Whether this process leads, or needs no election.
-    pub fn has_mandate(&self) -> bool {
-        self.0.borrow().has_mandate()
+    /// Whether a write may begin now.
+    pub fn is_open(&self) -> bool {
+        self.state.borrow().open() & self.share.bit() != 0
+    }
+
+    /// Whether the share is another replica's, or nobody's.
+    pub fn is_foreign(&self) -> bool {
+        let state = self.state.borrow();
+        state.mandate != Mandate::Sole && state.held & self.share.bit() == 0
+    }
+
+    /// How many shares this process may write.
+    pub fn open_shares(&self) -> usize {
+        (self.state.borrow().open().count_ones() as usize).min(SHARES)
     }
 
     /// Waits until it is open, and returns a number that differs if it was closed in between.
     pub async fn opened(&self) -> u32 {
-        self.0.subscribe().wait_for(State::is_open).await.map(|state| state.term).unwrap_or_default()
+        let is_open = |state: &State| state.open() & self.share.bit() != 0;
+        self.state.subscribe().wait_for(is_open).await.map(|state| state.terms[self.share.0]).unwrap_or_default()
     }
 
-    /// Says how long this process leads.
-    pub fn set_mandate(&self, mandate: Mandate) {
-        self.change(|state| state.mandate = mandate);
+    /// Waits until it is open and the share is not being handed over.
+    pub async fn pass(&self) -> Pass {
+        loop {
+            self.opened().await;
+            let gate = self.gates[self.share.0].clone().read_owned().await;
+            let state = *self.state.borrow();
+            if state.open() & self.share.bit() != 0 {
+                return Pass { term: state.terms[self.share.0], _gate: gate };
+            }
+        }
+    }
+
+    /// Completes when a share has come or gone, counted from this call.
+    pub fn moved(&self) -> impl Future<Output = ()> + use<> {
+        let mut state = self.state.subscribe();
+        async move { drop(state.changed().await) }
+    }
+
+    /// Says that there are no other replicas.
+    pub fn set_sole(&self) {
+        self.set_mandate(Mandate::Sole);
     }
 
     /// Says whether no other kind of controller is at work.
@@ -66,15 +128,32 @@ impl Fence {
         self.change(|state| state.alone = alone);
     }
 
-    pub(crate) async fn closed(&self) {
-        let _ = self.0.subscribe().wait_for(|state| !state.is_open()).await.map(drop);
+    pub(crate) fn set_mandate(&self, mandate: Mandate) {
+        self.change(|state| state.mandate = mandate);
     }
 
+    pub(crate) fn set_held(&self, held: Shares) {
+        self.change(|state| state.held = held);
+    }
+
+    /// Waits for every [`Pass`] to end, and gives out no more.
+    pub(crate) async fn drained(&self) -> RwLockWriteGuard<'_, ()> {
+        self.gates[self.share.0].write().await
+    }
+
+    pub(crate) async fn closed(&self) {
+        let _ = self.state.subscribe().wait_for(|state| state.open() & self.share.bit() == 0).await.map(drop);
+    }
+
+    /// A renewal wakes nobody: thousands of applications may be waiting here for another replica's share.
     fn change(&self, edit: impl FnOnce(&mut State)) {
-        self.0.send_modify(|state| {
-            let was_open = state.is_open();
+        self.state.send_if_modified(|state| {
+            let (before, was_open) = (*state, state.open());
             edit(state);
-            state.term += u32::from(!was_open);
+            let opened = state.open() & !was_open;
+            (0..SHARES).for_each(|share| state.terms[share] += opened >> share & 1);
+            let has_lapsed = state.mandate == Mandate::None && before.mandate != Mandate::None;
+            state.open() != was_open || state.held != before.held || has_lapsed
         });
     }
 }

@@ -1,4 +1,4 @@
-//! Applying and deleting managed objects.
+//! Applying and deleting managed objects. No error's text holds a value of a Secret.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -48,9 +48,6 @@ pub struct Applied {
     pub recreated: bool,
 }
 
-/// A write that failed. Its text holds no value of a Secret.
-pub type WriteError = ApiError;
-
 /// What came of a deletion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Removal {
@@ -71,7 +68,7 @@ struct Writer<'a> {
 
 impl Cluster {
     /// Makes the live object follow the manifest. `client` is this cluster's, as whoever is to write.
-    pub async fn apply(self: &Arc<Self>, client: &Client, apply: Apply<'_>) -> Result<Applied, WriteError> {
+    pub async fn apply(self: &Arc<Self>, client: &Client, apply: Apply<'_>) -> Result<Applied, ApiError> {
         let Target { key, version, .. } = apply.target;
         if !apply.dry_run {
             self.await_definition(key, version).await?;
@@ -93,13 +90,13 @@ impl Cluster {
     }
 
     /// Deletes exactly the state that `live` shows, and returns once the store knows.
-    pub async fn delete(&self, client: &Client, live: &Live, propagation: Propagation) -> Result<Removal, WriteError> {
+    pub async fn delete(&self, client: &Client, live: &Live, propagation: Propagation) -> Result<Removal, ApiError> {
         let preconditions = json!({"uid": live.uid, "resourceVersion": live.resource_version});
         self.remove(client, live, propagation, preconditions).await
     }
 
     /// Releases a hook and deletes it, in whatever state it is.
-    pub async fn discard(&self, client: &Client, hook: &Live, propagation: Propagation) -> Result<(), WriteError> {
+    pub async fn discard(&self, client: &Client, hook: &Live, propagation: Propagation) -> Result<(), ApiError> {
         if hook.is_held() {
             self.release(client, hook).await?;
         }
@@ -107,7 +104,7 @@ impl Cluster {
     }
 
     /// Lets go of a hook that was held until its outcome had been recorded.
-    pub async fn release(&self, client: &Client, live: &Live) -> Result<(), WriteError> {
+    pub async fn release(&self, client: &Client, live: &Live) -> Result<(), ApiError> {
         let collection = self.collection(&live.key, &live.version)?;
         let mut object = live.body();
         for _ in 0..MOST_CONFLICTS {
@@ -141,7 +138,7 @@ impl Cluster {
         live: &Live,
         propagation: Propagation,
         preconditions: Value,
-    ) -> Result<Removal, WriteError> {
+    ) -> Result<Removal, ApiError> {
         let collection = self.collection(&live.key, &live.version)?;
         let options = json!({"propagationPolicy": format!("{propagation:?}"), "preconditions": preconditions});
         let removal =
@@ -309,7 +306,7 @@ impl Writer<'_> {
         if timeout(VANISH_TIME, self.cluster.until(gone)).await.is_err() {
             let message =
                 format!("it was deleted to be recreated, but a finalizer still holds it after {VANISH_TIME:?}");
-            return Err(ApiError::unavailable(message));
+            return Err(ApiError { refusal: Refusal::Denied, message });
         }
         Ok((Some(self.write(None, false).await?), true))
     }

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use jiff::Timestamp;
+use serde::Deserialize;
 use serde_json::{Map, Value};
 use tiphys_object::{Digest, Fields, Name, Packed};
 use tiphys_spec::{ApplicationSpec, ApplicationStatus, Operation, names, parse};
@@ -18,6 +19,12 @@ pub(crate) struct Document {
     pub project: Name,
     pub dependencies: Vec<Name>,
     pub deleting: bool,
+    /// Its annotations subscribe to notifications.
+    pub subscribes: bool,
+    /// A digest of its repositories and its cluster, which are what a turn may have to wait for.
+    pub route: Digest,
+    /// Digests of the revisions that it asks for, and of those that its status describes if it is being compared.
+    pub revisions: (Digest, Option<Digest>),
     /// A digest of everything that a turn reads. Other annotations, and labels, may change as they like.
     pub fingerprint: Digest,
     pub received: Instant,
@@ -52,13 +59,41 @@ impl Document {
                 .unwrap_or("default")
                 .into(),
             dependencies: tiphys_plan::dependencies(&metadata["annotations"]).iter().map(qualified).collect(),
+            route: route(&object["spec"]),
+            revisions: revisions(object),
             deleting: metadata["deletionTimestamp"].is_string(),
+            subscribes: tiphys_notify::subscribes(object),
             fingerprint: Digest::of(&(parts, ours, &metadata["finalizers"], &metadata["deletionTimestamp"])),
             received: Instant::now(),
             body: Packed::new(object),
             summary: crate::summary::of(object).into(),
         }
     }
+
+    /// The spec, or an empty one if it cannot be read. The rest of the text is only skipped over.
+    pub fn spec(&self) -> ApplicationSpec {
+        #[derive(Default, Deserialize)]
+        struct Head {
+            spec: ApplicationSpec,
+        }
+        serde_json::from_slice::<Head>(&self.body.json()).unwrap_or_default().spec
+    }
+}
+
+fn of_sources<'a>(spec: &'a Value, field: &str) -> Vec<&'a Value> {
+    spec.items(&["sources"]).iter().chain([&spec["source"]]).map(|source| &source[field]).collect()
+}
+
+fn route(spec: &Value) -> Digest {
+    Digest::of(&(of_sources(spec, "repoURL"), &spec["destination"]["server"], &spec["destination"]["name"]))
+}
+
+fn revisions(object: &Value) -> (Digest, Option<Digest>) {
+    let sync = &object["status"]["sync"];
+    let reached =
+        Vec::from_iter(sync.items(&["revisions"]).iter().chain([&sync["revision"]]).filter_map(Value::as_str));
+    let is_compared = sync["status"] != "Unknown" && object.annotation(names::SKIP_RECONCILE) != Some("true");
+    (Digest::of(&of_sources(&object["spec"], "targetRevision")), is_compared.then(|| Digest::of(&reached)))
 }
 
 pub(crate) fn instance_of(object: &Value, home: &str) -> Name {

@@ -1,59 +1,83 @@
-//! Whether this process may write: it has to lead, and Argo CD's controllers must not be running.
+//! What this process may write: its shares of the applications, and nothing while Argo CD's controllers run.
 
 use serde_json::Value;
-use tiphys_cluster::{Collection, Election, Mandate};
+use tiphys_cluster::{Collection, Fence, Heard, Share};
 use tiphys_object::Fields;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, broadcast};
 
 use crate::Engine;
+use crate::handle::Handle;
 
-const LEASE: &str = "tiphys";
-
-/// The process stopped because another may be leading by now.
-#[derive(Debug, thiserror::Error)]
-#[error("the Lease {LEASE} was lost, so this process stops; start it again and it will stand by")]
-pub struct LostLease;
+const CONTROLLERS: [&str; 2] = ["application-controller", "applicationset-controller"];
+/// It stops only the notifications.
+const NOTIFIER: &str = "notifications-controller";
 
 impl Engine {
-    /// Whether this process leads, or needs no election.
-    pub fn leads(&self) -> bool {
-        self.cluster.client().fence().has_mandate()
+    /// What stands before every write to the application with this instance name, and to its objects.
+    pub fn fence_of(&self, instance: &str) -> Fence {
+        self.cluster.client().fence().of(Share::of(instance))
     }
 
-    pub(crate) fn election(&self) -> Option<Election> {
-        let client = self.cluster.client();
-        let Some(host) = &self.candidate else {
-            client.fence().set_mandate(Mandate::Sole);
-            return None;
+    /// Sends a message to the other replicas, if there can be any.
+    pub fn tell_replicas(&self, message: String) {
+        self.replica.iter().for_each(|replica| replica.announce(message.clone()));
+    }
+
+    /// What other replicas tell from now on.
+    pub fn hear_replicas(&self) -> Option<broadcast::Receiver<Heard>> {
+        self.replica.as_ref().map(|replica| replica.listen())
+    }
+
+    /// Takes part in the sharing, and has the applications that go to another replica let go. It never returns.
+    pub(crate) async fn share_applications(&self) {
+        let fence = self.cluster.client().fence();
+        let Some(replica) = &self.replica else {
+            fence.set_sole();
+            return std::future::pending().await;
         };
-        Some(Election::new(client, &self.namespace, LEASE, format!("{host}_{:08x}", fastrand::u32(..))))
+        let let_go = async {
+            loop {
+                let moved = fence.moved();
+                let has_gone = |handle: &Handle| handle.policy().is_some() && self.fence_of(&handle.name).is_foreign();
+                self.registry.wake_where("it moved to another replica", has_gone);
+                moved.await;
+            }
+        };
+        tokio::join!(replica.run(), let_go);
     }
 
     /// Keeps the fence closed while a pod of Argo CD's controllers exists, or may. It never returns.
     pub(crate) async fn yield_to_argo_cd(&self) {
-        let mut first = true;
+        let mut had_rivals = false;
         let pods = Collection::new("v1", "pods", &self.namespace);
-        let adopt = |rivals: &crate::config::Objects| {
+        let adopt = |all: &crate::config::Objects| {
+            let mut rivals = all.clone();
+            rivals.retain(|_, pod| has_role(&pod.unpack(), &CONTROLLERS));
+            self.notifications.set_rival(all.values().any(|pod| has_role(&pod.unpack(), &[NOTIFIER])));
             let pods = Vec::from_iter(rivals.keys().map(|name| name.as_str())).join(", ");
             if !rivals.is_empty() {
                 tracing::warn!(
                     pods,
                     "Argo CD's controller is running, so Tiphys only observes; scale it to zero to switch"
                 );
-            } else if !first {
+            } else if had_rivals {
                 tracing::info!("Argo CD's controller is gone, so Tiphys takes over");
             }
-            first = false;
+            had_rivals = !rivals.is_empty();
             self.cluster.client().fence().set_alone(rivals.is_empty());
         };
         self.follow_objects(pods, &Semaphore::new(0), is_rival, adopt).await;
     }
 }
 
-/// The install manifests, the Helm chart and the operator each label these pods in their own way.
 fn is_rival(pod: &Value) -> bool {
+    (has_role(pod, &CONTROLLERS) || has_role(pod, &[NOTIFIER]))
+        && !matches!(pod.text(&["status", "phase"]), "Succeeded" | "Failed")
+}
+
+/// The install manifests, the Helm chart and the operator each label these pods in their own way.
+fn has_role(pod: &Value, roles: &[&str]) -> bool {
     let mut labels =
         ["app.kubernetes.io/name", "app.kubernetes.io/component"].into_iter().filter_map(|key| pod.label(key));
-    labels.any(|role| role.ends_with("application-controller") || role.ends_with("applicationset-controller"))
-        && !matches!(pod.text(&["status", "phase"]), "Succeeded" | "Failed")
+    labels.any(|label| roles.iter().any(|role| label.ends_with(role)))
 }

@@ -1,12 +1,14 @@
 //! Looks into repositories for those who ask, with no application at work.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::Value;
+use tiphys_cluster::Discovery;
 use tiphys_render::{AppIdentity, Capabilities, Details, RenderError, Request};
-use tiphys_source::{Access, Mirrors};
-use tiphys_spec::{Source, SourceType};
+use tiphys_source::{Access, Mirrors, Snapshot};
+use tiphys_spec::{Settings, Source, SourceType};
 
 use crate::Engine;
 
@@ -40,12 +42,12 @@ impl Engine {
 
     /// What the draft's first source offers to be set.
     pub async fn source_details(&self, draft: &Draft<'_>) -> Result<Details, RenderError> {
-        self.examine(draft, async |request| self.renderer.details(request).await).await
+        self.renderer.details(&self.examine(draft).await?.request()).await
     }
 
     /// The folders of the draft's repository that a tool or plugin recognises.
     pub async fn discover_sources(&self, draft: &Draft<'_>) -> Result<BTreeMap<String, SourceType>, RenderError> {
-        self.examine(draft, async |request| self.renderer.discover(request).await).await
+        self.renderer.discover(&self.examine(draft).await?.request()).await
     }
 
     /// The `Chart.yaml` of a source's chart in one version.
@@ -53,28 +55,41 @@ impl Engine {
         self.renderer.chart_metadata(access.source(source, version, None).await?).await
     }
 
-    /// A draft may have no destination yet, so the controller's own cluster stands in.
-    async fn examine<T>(
-        &self,
-        Draft { access, app, sources }: &Draft<'_>,
-        look: impl AsyncFnOnce(&Request<'_>) -> Result<T, RenderError>,
-    ) -> Result<T, RenderError> {
+    async fn examine<'a>(&self, draft: &'a Draft<'a>) -> Result<Examination<'a>, RenderError> {
         let (now, mut resolved) = (Instant::now(), Vec::new());
-        for source in sources {
-            resolved.push((source, access.source(source, &source.target_revision, Some(now)).await?));
+        for source in &draft.sources {
+            resolved.push((source, draft.access.source(source, &source.target_revision, Some(now)).await?));
         }
-        let (config, discovery) = (self.config(), self.cluster.discovery());
-        let request = Request {
-            sources: &resolved,
-            app: *app,
-            cluster: &Capabilities { kube_version: discovery.version.clone(), api_versions: discovery.api_versions.clone() },
-            tools: &config.settings.tools,
-            access,
+        // A draft may have no destination yet, so the controller's own cluster stands in.
+        let cluster = capabilities(&self.cluster.discovery());
+        Ok(Examination { draft, resolved, cluster, settings: self.config().settings.clone() })
+    }
+}
+
+/// What a request about a draft borrows.
+struct Examination<'a> {
+    draft: &'a Draft<'a>,
+    resolved: Vec<(&'a Source, Snapshot)>,
+    cluster: Capabilities,
+    settings: Arc<Settings>,
+}
+
+impl Examination<'_> {
+    fn request(&self) -> Request<'_> {
+        Request {
+            sources: &self.resolved,
+            app: self.draft.app,
+            cluster: &self.cluster,
+            tools: &self.settings.tools,
+            access: &self.draft.access,
             follower: None,
             generate_paths: "",
             last_types: &[],
             bypass_cache: false,
-        };
-        look(&request).await
+        }
     }
+}
+
+pub(crate) fn capabilities(discovery: &Discovery) -> Capabilities {
+    Capabilities { kube_version: discovery.version.clone(), api_versions: discovery.api_versions.clone() }
 }

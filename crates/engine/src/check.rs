@@ -9,6 +9,7 @@ use futures::future::{join_all, try_join_all};
 use futures::stream::{FuturesUnordered, StreamExt};
 use serde_json::Value;
 use tiphys_cluster::{Collection, Refusal};
+use tiphys_notify::{CONFIG_MAP, Catalog, SECRET};
 use tiphys_object::{Fields, Name, Packed};
 use tiphys_spec::{Repositories, Settings, matches_namespace, names};
 
@@ -127,9 +128,14 @@ impl Engine {
             let (name, remarks) = concluded?;
             findings.extend(findings_on("Application", &name, remarks));
         }
+        let stored = |list: &Objects, name: &str| list.get(name).map(Packed::unpack).unwrap_or_default();
+        let data = text_map(&stored(config_maps, CONFIG_MAP)["data"]);
+        let catalog = Catalog::parse(&data, crate::notifications::secret_values(&stored(secrets, SECRET)));
         for ((_, kind), list) in KINDS.into_iter().zip(&lists) {
             for (name, packed) in list {
-                findings.extend(findings_on(kind, name, notes::notes(kind, &packed.unpack())));
+                let object = packed.unpack();
+                findings.extend(findings_on(kind, name, notes::notes(kind, &object)));
+                findings.extend(findings_on(kind, name, notes::on_notifications(kind, &object, &catalog)));
             }
         }
         findings.sort_by(|a, b| (a.weight, a.kind, &a.name).cmp(&(b.weight, b.kind, &b.name)));
@@ -150,7 +156,7 @@ impl Engine {
             let namespace = object.text(&["metadata", "namespace"]);
             let is_ours = match kind {
                 "ApplicationSet" => self.has_sets_in(namespace),
-                "Secret" => is_configuration(&object),
+                "Secret" => is_configuration(&object) || object.text(&["metadata", "name"]) == SECRET,
                 _ => namespace == self.namespace || matches_namespace(elsewhere, namespace),
             };
             if is_ours {

@@ -62,8 +62,10 @@ impl Config {
             metadata["deletionTimestamp"].is_string()
                 && metadata.items(&["finalizers"]).iter().any(|it| it == names::RESOURCES_FINALIZER)
         };
-        let tokens = |(name, object): (&&Name, &Value)| Some(((*name).clone(), tiphys_spec::parse(&object["status"]).ok()?));
-        let generation = |(name, object): (&&Name, &Value)| Some(((*name).clone(), object["metadata"]["generation"].as_i64()?));
+        let tokens =
+            |(name, object): (&&Name, &Value)| Some(((*name).clone(), tiphys_spec::parse(&object["status"]).ok()?));
+        let generation =
+            |(name, object): (&&Name, &Value)| Some(((*name).clone(), object["metadata"]["generation"].as_i64()?));
         self.project_tokens = Arc::new(objects.iter().filter_map(tokens).collect());
         self.project_generations = Arc::new(objects.iter().filter_map(generation).collect());
         self.departing =

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::future::OptionFuture;
 use jiff::Timestamp;
-use tiphys_cluster::{ApiError, Client, Cluster, Collection, ConnectError, Election};
+use tiphys_cluster::{ApiError, Client, Cluster, Collection, ConnectError, Replica};
 use tiphys_object::GroupKind;
 use tiphys_plan::Lens;
 use tiphys_render::Renderer;
@@ -15,10 +15,10 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::LostLease;
 use crate::config::{Config, text_map};
 use crate::events::Events;
 use crate::metrics::Metrics;
+use crate::notifications::Notifications;
 use crate::pace::Pace;
 use crate::registry::Registry;
 use crate::repositories::Repositories;
@@ -34,7 +34,7 @@ pub struct Options {
     pub namespace: String,
     /// Where Git mirrors and render inputs go. It is only a cache.
     pub data_dir: PathBuf,
-    /// The name under which it stands for election, if there is to be one.
+    /// Its name among the replicas that share the applications, if there may be others.
     pub candidate: Option<String>,
 }
 
@@ -71,15 +71,17 @@ pub struct Engine {
     pub(crate) parameters: Parameters,
     pub(crate) config: watch::Sender<Arc<Config>>,
     pub(crate) informed: watch::Sender<bool>,
-    pub(crate) candidate: Option<String>,
+    pub(crate) replica: Option<Replica>,
     /// The cluster that holds the Applications. As a destination it is one of `sites`, like any other.
     pub(crate) cluster: Arc<Cluster>,
     pub(crate) sites: Sites,
+    pub(crate) connections: crate::connections::Connections,
     pub(crate) registry: Arc<Registry>,
     pub(crate) repositories: Repositories,
     pub(crate) renderer: Renderer,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) events: Events,
+    pub(crate) notifications: Notifications,
     pub(crate) pace: Pace,
     pub(crate) workers: TaskTracker,
     pub(crate) stop: CancellationToken,
@@ -120,6 +122,7 @@ impl Engine {
             return Err(StartError::NoNamespace(namespace));
         }
         std::fs::create_dir_all(&data_dir).map_err(|error| StartError::DataDir(data_dir.clone(), error))?;
+        let workers = TaskTracker::new();
         Ok(Arc::new(Self {
             repositories: Repositories::new(&data_dir, &parameters, registry.clone(), metrics.clone()),
             renderer: Renderer::new(data_dir.join("render")),
@@ -127,12 +130,14 @@ impl Engine {
             informed: watch::Sender::new(false),
             events: Events::default(),
             pace: Pace::default(),
-            workers: TaskTracker::new(),
+            notifications: Notifications::new(tiphys_notify::Notifier::new(workers.clone(), stop.clone())),
+            workers,
+            replica: candidate.map(|host| Replica::new(&client, &namespace, &host)),
             namespace,
             parameters,
-            candidate,
             cluster,
             sites: Sites::default(),
+            connections: Default::default(),
             registry,
             metrics,
             stop,
@@ -140,8 +145,7 @@ impl Engine {
     }
 
     /// Works until it is stopped and the writes under way have ended.
-    pub async fn run(self: &Arc<Self>) -> Result<(), LostLease> {
-        let election = self.election();
+    pub async fn run(self: &Arc<Self>) {
         let finished = async {
             self.stop.cancelled().await;
             self.workers.close();
@@ -155,12 +159,12 @@ impl Engine {
         };
         tokio::select! {
             () = finished => {}
-            Some(()) = OptionFuture::from(election.as_ref().map(Election::lead)) => return Err(LostLease),
+            () = self.share_applications() => {}
+            () = self.follow_notifications() => {}
             _ = async { tokio::join!(self.follow_sets(), self.yield_to_argo_cd(), self.provide_default_project(), self.label_clusters()) } => {}
             _ = async { tokio::join!(self.follow_inputs(), self.poll(), self.follow_sidecars(), self.events.send(self)) } => {}
         }
-        OptionFuture::from(election.as_ref().map(Election::resign)).await;
-        Ok(())
+        OptionFuture::from(self.replica.as_ref().map(Replica::resign)).await;
     }
 
     /// The metrics, in Prometheus's text format.
@@ -183,6 +187,16 @@ impl Engine {
         let _ = self.informed.subscribe().wait_for(|informed| *informed).await.map(drop);
     }
 
+    /// Whether they have.
+    pub fn is_informed(&self) -> bool {
+        *self.informed.borrow()
+    }
+
+    /// The names of the config management plugins that are running.
+    pub fn plugins(&self) -> Vec<String> {
+        self.renderer.plugins()
+    }
+
     /// The namespace of the settings.
     pub fn namespace(&self) -> &str {
         &self.namespace
@@ -193,7 +207,7 @@ impl Engine {
         &self.parameters
     }
 
-    /// The connection for what users ask, which needs no lead and does not queue behind syncs.
+    /// The connection for what users ask, which passes no fence and does not queue behind syncs.
     pub fn client(&self) -> &Client {
         self.cluster.users_client()
     }

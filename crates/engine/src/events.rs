@@ -17,8 +17,11 @@ use crate::app::Document;
 
 /// Events are a courtesy: past this many the oldest are dropped.
 const MOST_QUEUED: usize = 4096;
+/// Past this many, as when a commit moves a whole fleet, an application gets an event only for outcomes and warnings.
+const MOST_IN_DETAIL: usize = 20;
 const PATIENCE: Duration = Duration::from_secs(10);
 const LONGEST_MESSAGE: usize = 1024;
+const COMPLETED: &str = "OperationCompleted";
 
 struct Event {
     /// The Application's namespace, name and UID.
@@ -38,17 +41,24 @@ pub(crate) struct Events {
 impl Events {
     /// Logs and queues what a write of the status made known.
     pub fn tell(&self, document: &Document, before: &ApplicationStatus, after: &ApplicationStatus) {
-        let mut queue = self.queue.lock();
-        for (reason, mut message, warning) in news(before, after) {
-            message.truncate(message.floor_char_boundary(LONGEST_MESSAGE));
-            tracing::info!(reason, "{message}");
-            if queue.len() == MOST_QUEUED {
-                queue.pop_front();
-            }
-            let app = [&document.namespace, &document.bare_name, &document.uid].map(Name::clone);
-            queue.push_back(Event { app, reason, message, warning, at: (Timestamp::now(), Instant::now()) });
-            self.queued.notify_one();
+        for (reason, message, warning) in news(before, after) {
+            tracing::info!(reason, "{message:.LONGEST_MESSAGE$}");
+            self.push(document, reason, &message, warning);
         }
+    }
+
+    pub fn push(&self, document: &Document, reason: &'static str, message: &str, warning: bool) {
+        let mut queue = self.queue.lock();
+        if queue.len() >= MOST_IN_DETAIL && reason != COMPLETED && !warning {
+            return;
+        }
+        if queue.len() == MOST_QUEUED {
+            queue.pop_front();
+        }
+        let app = [&document.namespace, &document.bare_name, &document.uid].map(Name::clone);
+        let message = message[..message.floor_char_boundary(LONGEST_MESSAGE)].to_owned();
+        queue.push_back(Event { app, reason, message, warning, at: (Timestamp::now(), Instant::now()) });
+        self.queued.notify_one();
     }
 
     /// Sends events in the lulls between real work. It never returns.
@@ -60,7 +70,6 @@ impl Events {
                 continue;
             };
             drop(engine.pace.lull(since, PATIENCE).await);
-            engine.cluster.client().fence().opened().await;
             self.send_one(engine).await;
         }
     }
@@ -81,7 +90,7 @@ impl Events {
             "type": if warning { "Warning" } else { "Normal" },
             "reason": reason, "message": message, "count": 1, "firstTimestamp": time, "lastTimestamp": time,
         });
-        if let Err(error) = engine.cluster.client().create(&Collection::new("v1", "events", &namespace), &event).await {
+        if let Err(error) = engine.client().create(&Collection::new("v1", "events", &namespace), &event).await {
             tracing::warn!(application = %name, %error, "cannot record an event");
         }
         Some(())
@@ -102,7 +111,7 @@ fn news(before: &ApplicationStatus, after: &ApplicationStatus) -> Vec<(&'static 
         (Some(state), true, false) => {
             let failed = state.phase != OperationPhase::Succeeded;
             let outcome = if failed { format!("failed: {}", state.message) } else { "succeeded".to_owned() };
-            news.push(("OperationCompleted", format!("Sync operation to {} {outcome}", revisions(state)), failed));
+            news.push((COMPLETED, format!("Sync operation to {} {outcome}", revisions(state)), failed));
         }
         _ => {}
     }
@@ -112,7 +121,8 @@ fn news(before: &ApplicationStatus, after: &ApplicationStatus) -> Vec<(&'static 
         news.extend((from != to).then(|| ("ResourceUpdated", format!("Updated sync status: {from} -> {to}"), false)));
         let (from, to) = (before.health.status, after.health.status);
         let changed = from != to && (from != HealthCode::Missing || to > HealthCode::Progressing);
-        news.extend(changed.then(|| ("ResourceUpdated", format!("Updated health status: {from} -> {to}"), false)));
+        let message = || format!("Updated health status: {from} -> {to}");
+        news.extend(changed.then(|| ("ResourceUpdated", message(), to == HealthCode::Degraded)));
     }
     news
 }

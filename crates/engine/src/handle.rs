@@ -76,6 +76,8 @@ pub(crate) struct Handle {
     pub staked: Mutex<Membership>,
     /// Its stakes come from a plan, and no longer from its status.
     pub planned: Flag,
+    /// Its stakes are those of the newest revision that it has heard of.
+    pub current: Flag,
     /// The configuration, a repository or the cluster's kinds changed.
     pub stale: Flag,
     /// A followed repository or a plugin's sidecar changed, so the same revisions may render otherwise.
@@ -110,6 +112,7 @@ impl Handle {
             counts: Mutex::default(),
             staked: Mutex::default(),
             planned: Flag::default(),
+            current: Flag::default(),
             stale: Flag::default(),
             adrift: Flag::default(),
             stirred: Flag::default(),

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use tiphys_cluster::{Collection, Event};
 use tiphys_object::{Fields, Name, Packed};
@@ -42,6 +43,8 @@ impl Engine {
         let secrets = Collection::new("v1", "secrets", &self.namespace);
         let secrets = self.follow_objects(secrets, &read, is_configuration, |stored| {
             self.change_repositories(|config| config.set_secrets(stored));
+            let key = self.config().secret("server.secretkey").ok().flatten();
+            self.renderer.keep_outputs(key.as_ref().map(ExposeSecret::expose_secret));
         });
         let trusted = [Repositories::AUTHORITIES, Repositories::KNOWN_HOSTS, Repositories::SIGNING_KEYS].map(|name| {
             let collection = Collection::new("v1", "configmaps", &self.namespace).named(name);
@@ -55,6 +58,7 @@ impl Engine {
             |_| true,
             |stored| {
                 projects.lock().clone_from(stored);
+                self.notifications.set_projects(stored);
                 let before = self.config();
                 self.reconfigure(|config| config.set_projects(stored));
                 let after = self.config();
@@ -144,9 +148,9 @@ impl Engine {
                     let name = object.text(&["metadata", "name"]);
                     stored.remove(name);
                     if matches!(event, Event::Present(_)) && keep(&object) {
-                        let kept = ["name", "labels", "annotations", "finalizers", "deletionTimestamp"];
+                        let kept = ["name", "labels", "annotations", "finalizers", "deletionTimestamp", "generation"];
                         let metadata = Value::from_iter(kept.map(|field| (field, object["metadata"][field].clone())));
-                        let content = json!({"metadata": metadata, "data": object["data"], "spec": object["spec"]});
+                        let content = json!({"metadata": metadata, "data": object["data"], "spec": object["spec"], "status": object["status"]});
                         stored.insert(name.into(), Packed::new(&content));
                     }
                 }
@@ -178,11 +182,13 @@ impl Engine {
                     listed.iter_mut().for_each(|listed| listed.extend([document.name.clone()]));
                     arrivals.extend(self.registry.receive(document, &object, &self.config()));
                     self.registry.sets.notice(&object, true, &self.namespace);
+                    self.notice_for_notifications(&object, true);
                 }
                 Event::Gone(json) => {
                     let object: Value = serde_json::from_str(json).unwrap_or_default();
                     self.registry.remove(&instance_of(&object, &self.namespace));
                     self.registry.sets.notice(&object, false, &self.namespace);
+                    self.notice_for_notifications(&object, false);
                 }
                 Event::Listed(_) => {
                     let listed = listed.take().unwrap_or_default();

@@ -8,8 +8,10 @@
 
 mod app;
 mod authority;
+mod browse;
 mod check;
 mod config;
+mod connections;
 mod engine;
 mod events;
 mod handle;
@@ -17,6 +19,7 @@ mod inputs;
 mod merge_patch;
 mod metrics;
 mod news;
+mod notifications;
 mod pace;
 mod projects;
 mod registry;
@@ -28,10 +31,12 @@ mod stored;
 mod summary;
 mod worker;
 
-pub use authority::LostLease;
+pub use browse::Draft;
 pub use check::{CheckError, Checked, Finding, Weight};
 pub use config::{Config, Objects, text_map};
+pub use connections::{Attempt, ClusterState, Repository};
 pub use engine::{Engine, Options, StartError};
+pub use merge_patch::between as merge_patch_between;
 pub use news::{Subscription, Update, UpdateKind};
 pub use sets::read_paths;
 pub use stored::Stored;

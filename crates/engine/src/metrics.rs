@@ -118,6 +118,7 @@ impl Metrics {
         registry.register("oci_request", "Requests to OCI registries", self.oci_requests.clone());
         registry.register("oci_request_duration_seconds", "How long they took", self.oci_seconds.clone());
         engine.registry.sets.register_metrics(&mut registry);
+        engine.notifications.notifier.register_metrics(&mut registry);
         registry.register_collector(Box::new(Samples::of(engine)));
         let mut output = String::new();
         let _ = text::encode(&mut output, &registry);
@@ -133,7 +134,7 @@ const SYNCS: Series = ("app_sync", "Operations that ended", true);
 const SYNC_SECONDS: Series = ("app_sync_duration_seconds", "How long they took in all", true);
 const REQUESTS: Series = ("app_k8s_request", "Requests to the API server", true);
 const ORPHANS: Series = ("app_orphaned_resources_count", "Orphans in the destination namespace", false);
-const ACTIVE: Series = ("controller_active", "Whether this process leads, with no Argo CD running", false);
+const ACTIVE: Series = ("controller_active", "Whether this process holds a share, with no Argo CD running", false);
 const CLUSTER_INFO: Series = ("cluster_info", "A cluster and its version", false);
 const CONNECTED: Series = ("cluster_connection_status", "Whether the cluster answers", false);
 const KINDS: Series = ("cluster_api_resources", "Kinds that are watched", false);
@@ -147,9 +148,11 @@ struct Samples(BTreeMap<Series, Vec<(Labels, f64)>>);
 impl Samples {
     fn of(engine: &Engine) -> Self {
         let (mut samples, config) = (Self::default(), engine.config());
-        engine.registry.all().iter().for_each(|handle| samples.add_app(&config, handle));
+        // Each application is counted by one replica.
+        let own = engine.registry.all().into_iter().filter(|handle| !engine.fence_of(&handle.name).is_foreign());
+        own.for_each(|handle| samples.add_app(&config, &handle));
         engine.sites.all().iter().for_each(|(spec, cluster)| samples.add_cluster(spec, cluster.as_deref()));
-        samples.add(ACTIVE, &Vec::new(), [], u8::from(engine.cluster.client().fence().is_open()).into());
+        samples.add(ACTIVE, &Vec::new(), [], u8::from(engine.cluster.client().fence().open_shares() > 0).into());
         samples
     }
 

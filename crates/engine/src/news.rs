@@ -1,12 +1,14 @@
 //! Tells subscribers of every change to an Application. A slow one skips versions, and holds nobody up.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
+use tiphys_object::Name;
 use tokio::sync::Notify;
 
 use crate::Stored;
+use crate::app::Document;
 use crate::handle::Handle;
 
 /// A subscriber that is no further behind than this sees every version.
@@ -32,6 +34,8 @@ pub struct Update {
     pub kind: UpdateKind,
     /// The Application afterwards or, if it is gone, as it last was.
     pub application: Stored,
+    /// The version that the subscriber last had.
+    pub before: Option<Stored>,
 }
 
 #[derive(Default)]
@@ -63,14 +67,15 @@ impl News {
         Subscription(inbox)
     }
 
-    pub fn tell(&self, kind: UpdateKind, handle: &Handle) {
+    pub fn tell(&self, kind: UpdateKind, handle: &Handle, before: Option<Arc<Document>>) {
         // The version is read under the lock, so that no subscriber gets an older one after a newer.
         let inboxes = self.0.lock();
         if kind == UpdateKind::Modified && handle.gone.is_up() {
             return;
         }
         for inbox in inboxes.iter().filter_map(Weak::upgrade) {
-            inbox.backlog.lock().push(Update { kind, application: Stored(handle.document()) });
+            let (application, before) = (Stored(handle.document()), before.clone().map(Stored));
+            inbox.backlog.lock().push(Update { kind, application, before });
             inbox.bell.notify_one();
         }
     }
@@ -83,21 +88,20 @@ impl Backlog {
         if self.updates.len() <= MOST_VERSIONS + self.floor + self.floor / 2 {
             return;
         }
-        let is = |kind| move |update: &&Update| update.kind == kind;
-        let added: HashSet<_> =
-            self.updates.iter().filter(is(UpdateKind::Added)).map(|it| it.application.0.uid.clone()).collect();
-        let mut seen = HashSet::new();
-        for mut update in std::mem::take(&mut self.updates).into_iter().rev() {
-            let uid = &update.application.0.uid;
-            if update.kind == UpdateKind::Modified && added.contains(uid) {
-                update.kind = UpdateKind::Added;
+        // Each application keeps the place of its last update.
+        let mut places: HashMap<Name, usize> = HashMap::new();
+        let mut merged: Vec<Option<Update>> = Vec::new();
+        for mut update in std::mem::take(&mut self.updates) {
+            let place = places.insert(update.application.0.uid.clone(), merged.len());
+            if let Some(earlier) = place.and_then(|place| merged[place].take()) {
+                update.before = earlier.before;
+                update.kind = if update.kind == UpdateKind::Modified { earlier.kind } else { update.kind };
             }
-            if seen.insert(uid.clone()) {
-                self.updates.push_front(update);
-            }
+            merged.push(Some(update));
         }
+        self.updates = merged.into_iter().flatten().collect();
         self.floor = self.updates.len();
-        if self.updates.iter().filter(is(UpdateKind::Deleted)).count() > MOST_DELETED {
+        if self.updates.iter().filter(|update| update.kind == UpdateKind::Deleted).count() > MOST_DELETED {
             *self = Self { lost: true, ..Self::default() };
         }
     }
@@ -128,7 +132,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::app::Document;
 
     fn handle(uid: usize, version: usize) -> Handle {
         let metadata = json!({"name": "a", "uid": uid.to_string(), "resourceVersion": version.to_string()});
@@ -139,9 +142,9 @@ mod tests {
     fn a_reader_that_never_reads_keeps_little_but_the_newest_version_of_each() {
         let news = News::default();
         let mut subscription = news.subscribe();
-        news.tell(UpdateKind::Added, &handle(0, 1));
-        news.tell(UpdateKind::Modified, &handle(0, 2));
-        (0..5000).for_each(|version| news.tell(UpdateKind::Modified, &handle(1 + version % 3, version)));
+        news.tell(UpdateKind::Added, &handle(0, 1), None);
+        news.tell(UpdateKind::Modified, &handle(0, 2), None);
+        (0..5000).for_each(|version| news.tell(UpdateKind::Modified, &handle(1 + version % 3, version), None));
         let kept: Vec<_> = subscription.drain().map(|update| (update.kind, update.application.version())).collect();
         assert!(kept.len() < MOST_VERSIONS + 10, "{}", kept.len());
         assert_eq!((kept[0], kept[kept.len() - 1]), ((UpdateKind::Added, 2), (UpdateKind::Modified, 4999)));
@@ -151,7 +154,7 @@ mod tests {
     async fn a_reader_that_misses_too_many_deletions_is_told() {
         let news = News::default();
         let mut subscription = news.subscribe();
-        (0..2 * MOST_DELETED).for_each(|uid| news.tell(UpdateKind::Deleted, &handle(uid, 1)));
+        (0..2 * MOST_DELETED).for_each(|uid| news.tell(UpdateKind::Deleted, &handle(uid, 1), None));
         assert!(subscription.next().await.is_none());
     }
 }

@@ -1,17 +1,26 @@
-//! Lets writes that change nothing in a cluster give way to those that do.
+//! The order of work: how many turns run at once, and how writes that change nothing in a cluster give way.
 
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use tokio::sync::{Semaphore, SemaphorePermit, watch};
-use tokio::time::{Instant, sleep, timeout_at};
+use parking_lot::Mutex;
+use tiphys_object::Digest;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit, watch};
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 /// Long enough for a commit's real work to show itself.
 const HEAD_START: Duration = Duration::from_millis(40);
 const LANES: usize = 2;
+const BETWEEN_MINOR_WRITES: Duration = Duration::from_millis(10);
+/// A turn holds its Application parsed, so thousands at once would take more memory than everything else.
+const SEATS: usize = 32;
 
 pub(crate) struct Pace {
     busy: watch::Sender<usize>,
     lanes: Semaphore,
+    last_reserved: Mutex<Instant>,
+    queues: Mutex<HashMap<(Digest, bool), Weak<Semaphore>>>,
 }
 
 /// Real work, for as long as it is held.
@@ -19,7 +28,12 @@ pub(crate) struct Busy<'a>(&'a watch::Sender<usize>);
 
 impl Default for Pace {
     fn default() -> Self {
-        Self { busy: watch::Sender::new(0), lanes: Semaphore::new(LANES) }
+        Self {
+            busy: watch::Sender::new(0),
+            lanes: Semaphore::new(LANES),
+            last_reserved: Instant::now().into(),
+            queues: Mutex::default(),
+        }
     }
 }
 
@@ -32,11 +46,45 @@ impl Pace {
         Busy(&self.busy)
     }
 
+    /// Waits for room to take a turn. Each route has its own, so that a dead host holds up only those who need it,
+    /// and what is `urgent` does not queue behind a whole fleet.
+    pub async fn seat(&self, route: Digest, urgent: bool) -> Option<OwnedSemaphorePermit> {
+        let queue = {
+            let mut queues = self.queues.lock();
+            if queues.len() == queues.capacity() {
+                queues.retain(|_, queue| queue.strong_count() > 0);
+            }
+            let known = queues.entry((route, urgent)).or_default();
+            let queue = known.upgrade().unwrap_or_else(|| Arc::new(Semaphore::new(SEATS)));
+            *known = Arc::downgrade(&queue);
+            queue
+        };
+        queue.acquire_owned().await.ok()
+    }
+
+    /// The time for one more write that only advances a revision.
+    pub fn reserve(&self) -> Instant {
+        let mut last = self.last_reserved.lock();
+        *last = Instant::now().max(*last + BETWEEN_MINOR_WRITES);
+        *last
+    }
+
+    /// Lets real work go first, though not for longer than `patience`.
+    pub async fn stand_back(&self, patience: Duration) {
+        let since = Instant::now();
+        sleep(HEAD_START).await;
+        self.rest(since + patience).await;
+    }
+
+    async fn rest(&self, at_most_until: Instant) {
+        let _ = timeout_at(at_most_until, self.busy.subscribe().wait_for(|count| *count == 0)).await.map(drop);
+    }
+
     /// Waits for a free lane and a moment without real work, but for the latter only until `patience` after `since`.
     pub async fn lull(&self, since: Instant, patience: Duration) -> Option<SemaphorePermit<'_>> {
-        sleep(HEAD_START.saturating_sub(since.elapsed())).await;
+        sleep_until(since + HEAD_START).await;
         let lane = self.lanes.acquire().await.ok();
-        let _ = timeout_at(since + patience, self.busy.subscribe().wait_for(|count| *count == 0)).await.map(drop);
+        self.rest(since + patience).await;
         lane
     }
 }
@@ -67,5 +115,16 @@ mod tests {
         };
         tokio::join!(finish, async { drop(pace.lull(Instant::now(), Duration::from_secs(60)).await) });
         assert_eq!(start.elapsed(), Duration::from_secs(3));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_full_route_holds_up_neither_another_nor_what_is_urgent() {
+        let (pace, [dead, other]) = (Pace::default(), ["dead", "other"].map(Digest::of));
+        let _taken = futures::future::join_all((0..SEATS).map(|_| pace.seat(dead, false))).await;
+        let is_free = async |route, urgent| tokio::time::timeout(HEAD_START, pace.seat(route, urgent)).await.is_ok();
+        assert_eq!(
+            [is_free(dead, false).await, is_free(dead, true).await, is_free(other, false).await],
+            [false, true, true]
+        );
     }
 }

@@ -64,7 +64,7 @@ impl Registry {
         self.index.write().apps.insert(handle.name.clone(), handle.clone());
         presume_stakes(self, &handle, object, config);
         self.tell_dependents(&handle, true);
-        self.news.tell(UpdateKind::Added, &handle);
+        self.news.tell(UpdateKind::Added, &handle, None);
         Some(handle)
     }
 
@@ -74,7 +74,7 @@ impl Registry {
         if before.fingerprint != fingerprint {
             self.tell_dependents(handle, before.dependencies != dependencies);
         }
-        self.news.tell(UpdateKind::Modified, handle);
+        self.news.tell(UpdateKind::Modified, handle, Some(before));
     }
 
     pub fn remove(&self, name: &str) {
@@ -84,7 +84,7 @@ impl Registry {
         handle.bell.notify_one();
         self.tell_dependents(&handle, true);
         self.index.write().apps.remove(name);
-        self.news.tell(UpdateKind::Deleted, &handle);
+        self.news.tell(UpdateKind::Deleted, &handle, None);
         handle.touch();
         self.stakes.lock().values().for_each(|stakes| stakes.recount_orphans());
     }
@@ -107,7 +107,7 @@ impl Registry {
 }
 
 /// Until an application has been planned, what its status lists stands for what it declares.
-fn presume_stakes(registry: &Registry, handle: &Arc<Handle>, object: &Value, config: &Config) {
+pub(crate) fn presume_stakes(registry: &Registry, handle: &Arc<Handle>, object: &Value, config: &Config) {
     let destination = tiphys_spec::parse(&object["spec"]["destination"]).unwrap_or_default();
     let Ok(cluster) = config.cluster(&destination) else { return };
     let stake = |resource: &ResourceStatus| match resource.extraneous || resource.requires_pruning || resource.hook {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::json;
-use tiphys_cluster::{Cluster, Collection};
+use tiphys_cluster::{Backoff, Cluster, Collection};
 use tiphys_plan::Lens;
 use tiphys_spec::{ClusterSpec, names};
 use tokio::sync::watch;
@@ -15,8 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::Engine;
 use crate::stakes::Relay;
 
-const FIRST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(20);
+const BACKOFF: Backoff = Backoff { first: Duration::from_secs(1), longest: Duration::from_secs(20) };
 /// A cluster's applications have no status until the first attempt to connect ends.
 const CONNECT_TIME: Duration = Duration::from_secs(15);
 const RELABEL: Duration = Duration::from_secs(60);
@@ -39,6 +38,11 @@ impl Sites {
     pub fn all(&self) -> Vec<(Arc<ClusterSpec>, Option<Arc<Cluster>>)> {
         let sites = self.0.lock();
         sites.values().map(|site| (site.spec.clone(), site.connection.borrow().clone().and_then(Result::ok))).collect()
+    }
+
+    /// How the latest attempt to connect ended, if the cluster is in use.
+    pub fn outcome(&self, spec: &ClusterSpec) -> Connection {
+        self.0.lock().get(&spec.server).filter(|site| site.spec.has_login_of(spec))?.connection.borrow().clone()
     }
 
     pub fn retain(&self, keep: impl Fn(&ClusterSpec) -> bool) {
@@ -98,7 +102,7 @@ impl Engine {
     }
 
     async fn tend(self: Arc<Self>, spec: Arc<ClusterSpec>, connection: watch::Sender<Connection>) {
-        let mut pause = FIRST_PAUSE;
+        let mut pause = None;
         let Closing(cluster) = &loop {
             match self.open(&spec).await {
                 Ok(cluster) => break Closing(cluster),
@@ -106,8 +110,7 @@ impl Engine {
                     connection.send_replace(Some(Err(format!("cluster {} ({}): {error}", spec.name, spec.server))))
                 }
             };
-            tokio::time::sleep(pause).await;
-            pause = LONGEST_PAUSE.min(pause * 2);
+            BACKOFF.wait(&mut pause).await;
         };
         if connection.send_replace(Some(Ok(cluster.clone()))).is_some() {
             self.registry.wake_where("its cluster answered", |handle| {

@@ -12,6 +12,7 @@ mod operate;
 mod publish;
 mod read;
 mod steady;
+mod tenure;
 mod turn;
 
 use std::panic::AssertUnwindSafe;
@@ -20,9 +21,10 @@ use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use jiff::Timestamp;
-use tiphys_cluster::Cluster;
+use tiphys_cluster::{Backoff, Cluster, Share};
 use tiphys_object::{Digest, Name};
 use tiphys_plan::{Effect, Memo, Notice, Trouble};
+use tokio::sync::OwnedSemaphorePermit;
 use tracing::Instrument;
 
 pub(crate) use self::inspect::Inspection;
@@ -30,7 +32,7 @@ pub(crate) use self::load::Loaded;
 use self::load::{Failure, Mooring};
 use self::observe::Staked;
 use self::operate::Running;
-use self::publish::Draft;
+use self::publish::{Draft, Postponed};
 pub use self::read::{Manifests, Reading, Subject, View};
 use self::steady::Steadied;
 use crate::Engine;
@@ -38,8 +40,13 @@ use crate::app::App;
 use crate::handle::Handle;
 use crate::metrics::CURRENT;
 
-const FIRST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(120);
+/// For an application or a set whose turn went wrong.
+pub(crate) const BACKOFF: Backoff = Backoff { first: Duration::from_secs(1), longest: Duration::from_secs(120) };
+
+/// How long an application whose folders a commit left alone lets others go first.
+const STANDING_BACK: Duration = Duration::from_millis(250);
+/// A turn that takes longer than this is waiting for something, and makes room for another.
+const LONGEST_SEAT: Duration = Duration::from_secs(20);
 
 /// Why a turn ended before its work was done.
 #[derive(Debug)]
@@ -58,6 +65,7 @@ struct Worker {
     handle: Arc<Handle>,
     /// The destination, once a turn has reached it.
     cluster: Arc<Cluster>,
+    share: Share,
     /// The spell of being allowed to write in which the last turn ran.
     term: u32,
     /// The fingerprint of the Application as the last turn left it.
@@ -75,6 +83,8 @@ struct Worker {
     orphans_in: Option<Name>,
     /// Since when its next sync waits for other applications.
     waiting_since: Option<Instant>,
+    /// Since when a prune waits for other applications to read the commit.
+    pruning_since: Option<Instant>,
     /// When the next turn is due even if nothing changes.
     alarm: Option<Timestamp>,
     /// When what went wrong is tried again, and the pause that led there.
@@ -83,8 +93,7 @@ struct Worker {
     lapsed: bool,
     /// Something went wrong in this turn that may go right by itself.
     troubled: bool,
-    /// The last write that only advanced the revision was dropped for a newer event.
-    gave_way: bool,
+    postponed: Option<Box<Postponed>>,
 }
 
 pub(crate) async fn work(engine: Arc<Engine>, handle: Arc<Handle>) {
@@ -99,6 +108,7 @@ impl Worker {
     fn new(engine: Arc<Engine>, handle: Arc<Handle>) -> Self {
         Self {
             cluster: engine.cluster.clone(),
+            share: Share::of(&handle.name),
             engine,
             handle,
             term: 0,
@@ -111,51 +121,108 @@ impl Worker {
             steadied: Steadied::default(),
             orphans_in: None,
             waiting_since: None,
+            pruning_since: None,
             alarm: None,
             retry: None,
             lapsed: false,
             troubled: false,
-            gave_way: false,
+            postponed: None,
         }
     }
 
     async fn run(&mut self) {
-        while self.await_cause(true).await && self.await_fence().await {
-            let began = Instant::now();
-            (self.alarm, self.troubled) = (None, false);
-            let was_woken = self.handle.stale.take() | self.handle.stirred.take();
-            let document = self.handle.document();
-            match self.seen {
-                None => self.handle.note("it was first seen"),
-                Some(seen) if seen != document.fingerprint => self.handle.note("the Application changed"),
-                _ if !was_woken => self.handle.note("a time that it waited for came"),
-                _ => {}
+        // Boxed, so that a sleeping application does not carry the state of a turn.
+        while self.await_cause().await {
+            let Some(pass) = Box::pin(self.await_pass()).await else { break };
+            let seat = Box::pin(self.await_seat()).await;
+            Box::pin(self.take_turn(seat)).await;
+            drop(pass);
+            if self.postponed.is_some() {
+                let outcome = Box::pin(self.catch_up()).await;
+                self.conclude(outcome);
             }
-            self.seen = Some(document.fingerprint);
-            // Boxed, so that a sleeping application does not carry the state of a turn.
-            match AssertUnwindSafe(Box::pin(self.turn(App::read(&document)))).catch_unwind().await {
-                Ok(Ok(()) | Err(Interrupted::Stopping)) => {}
-                Ok(Err(Interrupted::Outdated)) => self.handle.stale.raise(),
-                Ok(Err(Interrupted::Unwritten(error))) => {
-                    tracing::warn!(error, "cannot write the Application");
-                    self.troubled = true;
-                }
-                Err(_) => Box::pin(self.recover()).await,
-            }
-            self.schedule_retry();
-            self.handle.touch();
-            let server = self.handle.policy().map(|policy| policy.cluster.server.clone()).unwrap_or_default();
-            self.engine.metrics.count_reconcile(&document.namespace, &server, began.elapsed());
         }
         if self.handle.gone.is_up() {
             Box::pin(self.let_hooks_go()).await;
         }
     }
 
+    async fn await_seat(&self) -> Option<OwnedSemaphorePermit> {
+        let (pace, document) = (&self.engine.pace, self.handle.document());
+        let is_urgent =
+            || self.seen.is_some_and(|seen| self.handle.stirred.is_up() || seen != self.handle.document().fingerprint);
+        let in_line = async {
+            let seat = pace.seat(document.route, false).await;
+            if self.head.is_none() || !Box::pin(self.seems_untouched(&document)).await {
+                return seat;
+            }
+            drop(seat);
+            pace.stand_back(STANDING_BACK).await;
+            pace.seat(document.route, false).await
+        };
+        let urged = async {
+            while !is_urgent() && !self.is_stopping() {
+                self.handle.bell.notified().await;
+            }
+        };
+        tokio::select! {
+            biased;
+            () = urged => pace.seat(document.route, true).await,
+            seat = in_line => seat,
+        }
+    }
+
+    async fn take_turn(&mut self, seat: Option<OwnedSemaphorePermit>) {
+        if self.is_stopping() {
+            return;
+        }
+        let began = Instant::now();
+        (self.alarm, self.troubled) = (None, false);
+        self.handle.current.take();
+        let was_woken = self.handle.stale.take() | self.handle.stirred.take();
+        let document = self.handle.document();
+        match self.seen.replace(document.fingerprint) {
+            None => self.handle.note("it was first seen"),
+            Some(seen) if seen != document.fingerprint => self.handle.note("the Application changed"),
+            _ if !was_woken => self.handle.note("a time that it waited for came"),
+            _ => {}
+        }
+        let vacate = async {
+            tokio::time::sleep(LONGEST_SEAT).await;
+            drop(seat);
+            std::future::pending().await
+        };
+        let outcome = tokio::select! {
+            outcome = AssertUnwindSafe(Box::pin(self.turn(App::read(&document)))).catch_unwind() => outcome,
+            never = vacate => never,
+        };
+        match outcome {
+            Ok(outcome) => self.conclude(outcome),
+            Err(_) => Box::pin(self.recover()).await,
+        }
+        self.schedule_retry();
+        self.handle.current.raise();
+        self.handle.touch();
+        let server = self.handle.policy().map(|policy| policy.cluster.server.clone()).unwrap_or_default();
+        self.engine.metrics.count_reconcile(&document.namespace, &server, began.elapsed());
+    }
+
+    fn conclude(&mut self, outcome: Result<(), Interrupted>) {
+        match outcome {
+            Ok(()) | Err(Interrupted::Stopping) => {}
+            Err(Interrupted::Outdated) => self.handle.stale.raise(),
+            Err(Interrupted::Unwritten(error)) => {
+                tracing::warn!(error, "cannot write the Application");
+                self.troubled = true;
+                self.schedule_retry();
+            }
+        }
+    }
+
     /// Sleeps until there is a reason for a turn, or returns false if there will be no more.
-    async fn await_cause(&self, timed: bool) -> bool {
+    async fn await_cause(&self) -> bool {
         let Handle { stale, stirred, bell, .. } = &*self.handle;
-        let due = [self.alarm, self.retry.map(|(at, _)| at)].into_iter().flatten().min().filter(|_| timed);
+        let due = [self.alarm, self.retry.map(|(at, _)| at)].into_iter().flatten().min();
         while !self.is_stopping() {
             let left = due.map(|due| Duration::try_from(due.duration_since(Timestamp::now())).unwrap_or_default());
             if stale.is_up()
@@ -169,24 +236,6 @@ impl Worker {
                 () = bell.notified() => {}
                 () = self.engine.stop.cancelled() => {}
                 () = tokio::time::sleep(left.unwrap_or_default()), if left.is_some() => {}
-            }
-        }
-        false
-    }
-
-    /// Waits until this process may write, or returns false if there will be no more turns.
-    async fn await_fence(&mut self) -> bool {
-        while !self.is_stopping() {
-            tokio::select! {
-                biased;
-                term = self.engine.cluster.client().fence().opened() => {
-                    // Another controller may have carried the operation on meanwhile.
-                    self.running.take_if(|_| term != self.term);
-                    self.term = term;
-                    return true;
-                }
-                () = self.handle.bell.notified() => {}
-                () = self.engine.stop.cancelled() => {}
             }
         }
         false
@@ -209,9 +258,8 @@ impl Worker {
         let after = |pause: Duration| Timestamp::now().checked_add(pause).ok().map(|at| (at, pause));
         self.retry = match (self.retry, self.retry_due()) {
             _ if !self.troubled => None,
-            (None, _) => after(FIRST_PAUSE),
-            (_, Some(pause)) => after(LONGEST_PAUSE.min(pause * 2)),
-            (pending, None) => pending,
+            (Some(pending), None) => Some(pending),
+            (_, ran_out) => after(BACKOFF.after(ran_out)),
         };
     }
 

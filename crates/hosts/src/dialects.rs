@@ -4,7 +4,7 @@
 use crate::paging::{List, Paging};
 
 /// A kind of Git host.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Host {
     /// GitHub and GitHub Enterprise.
     GitHub,

@@ -6,7 +6,7 @@ use crate::Host;
 use crate::target::Target;
 
 /// A pull request was opened, changed or closed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct PullRequestEvent {
     /// Who says so.
     pub host: Host,

@@ -12,6 +12,7 @@ mod paging;
 mod services;
 mod status;
 mod transport;
+mod ui;
 mod webhook;
 
 use std::sync::Arc;

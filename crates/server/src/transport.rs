@@ -80,7 +80,7 @@ fn site(api: &Arc<Api>) -> Router {
         .route("/api/{*path}", any(rest::answer))
         .route("/terminal", any(terminal))
         .merge(Login::routes())
-        .fallback(async || StatusCode::NOT_FOUND)
+        .fallback(crate::ui::serve)
         .with_state(api.clone());
     // The encoder flushes whenever a stream pauses, so that no message is held back.
     let worth_it = SizeAbove::new(COMPRESS_ABOVE.into()).and(NotForContentType::GRPC).and(NotForContentType::IMAGES);

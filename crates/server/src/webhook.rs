@@ -12,8 +12,10 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use serde_json::value::RawValue;
+use tiphys_cluster::Heard;
 use tiphys_engine::Engine;
 use tiphys_hosts::{PullRequestEvent, texts};
 use url::Url;
@@ -23,7 +25,7 @@ use self::senders::{Place, SENDERS};
 pub(crate) const MOST_BYTES: usize = 50 << 20;
 const MOST_FIELD_BYTES: usize = 1 << 20;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 enum Event {
     Push(Pushed),
     PullRequest(PullRequestEvent),
@@ -31,7 +33,7 @@ enum Event {
 }
 
 /// A repository whose branches or tags have changed.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Pushed {
     identities: Vec<String>,
     /// They count only without an address, which older Bitbucket Servers do not send.
@@ -52,23 +54,44 @@ pub(crate) async fn receive(
     headers: HeaderMap,
     body: Bytes,
 ) -> Result<(), (StatusCode, String)> {
-    match read(&headers, &body, &|key| engine.secret(key)) {
-        Ok(Event::Push(pushed)) => {
+    let event = read(&headers, &body, &|key| engine.secret(key)).map_err(|why| {
+        tracing::warn!(why, "a webhook was refused");
+        (StatusCode::BAD_REQUEST, why + "\n")
+    })?;
+    if !matches!(event, Event::Other) {
+        engine.tell_replicas(json!(event).to_string());
+    }
+    act(&engine, &event);
+    Ok(())
+}
+
+/// Acts on the webhooks that reached other replicas. It never returns.
+pub(crate) async fn follow_replicas(engine: &Arc<Engine>) {
+    let Some(mut messages) = engine.hear_replicas() else { return std::future::pending().await };
+    loop {
+        match messages.recv().await {
+            Ok(Heard::Message(text)) if let Ok(event) = serde_json::from_str(&text) => act(engine, &event),
+            _ => {
+                let fetched = engine.announce_push(|_| true);
+                tracing::info!(fetched, "another replica had more webhooks than it could pass on");
+            }
+        }
+    }
+}
+
+fn act(engine: &Arc<Engine>, event: &Event) {
+    match event {
+        Event::Push(pushed) => {
             let fetched = engine.announce_push(|url| pushed.is(url));
             let repository = pushed.identities.first().or(pushed.names.first());
             tracing::info!(repository, fetched, "a push was announced");
         }
-        Ok(Event::PullRequest(event)) => {
-            let sets = engine.announce_pull_request(&event);
+        Event::PullRequest(event) => {
+            let sets = engine.announce_pull_request(event);
             tracing::info!(repository = event.names.first(), sets, "a pull request was announced");
         }
-        Ok(Event::Other) => {}
-        Err(why) => {
-            tracing::warn!(why, "a webhook was refused");
-            return Err((StatusCode::BAD_REQUEST, why + "\n"));
-        }
+        Event::Other => {}
     }
-    Ok(())
 }
 
 fn read(headers: &HeaderMap, body: &[u8], secrets: proof::Secrets) -> Result<Event, String> {

@@ -1,15 +1,20 @@
 //! Gathers what the decision on an automated sync needs, and holds one back for windows and dependencies.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use tiphys_plan::{Decision, Notice, Plan, Policy, Situation, Trouble, baseline, decide, is_settled};
+use tiphys_object::Digest;
+use tiphys_plan::{Action, Decision, Notice, Plan, Policy, Situation, Trouble, baseline, decide, is_settled};
 use tiphys_spec::{Destination, Operation, WindowVerdict};
 
 use super::Worker;
 use super::load::{Loaded, at_target_revisions, revisions_of};
 use super::publish::Draft;
 use crate::app::App;
+use crate::handle::Handle;
+
+const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
+const LONGEST_WAIT_TO_PRUNE: Duration = Duration::from_secs(60);
 
 impl Worker {
     /// The automated sync to start now, if there is one. Otherwise the draft or the alarm says why not.
@@ -58,6 +63,33 @@ impl Worker {
             Decision::Sync(operation) => self.check_dependencies(waiting_since).await.map(|()| *operation),
         };
         operation.map_err(|notice| draft.notices.push(notice)).ok()
+    }
+
+    /// A commit may move an object from one application to another, which has to read it before this one prunes.
+    pub(super) fn is_early_to_prune(&mut self, next: Option<&Operation>, plan: &Plan, head: &Loaded) -> bool {
+        // At first, the news of the commit may not have reached everybody.
+        let is_first_look = self.pruning_since.is_none();
+        let since = self.pruning_since.take().unwrap_or_else(Instant::now);
+        let prunes = next.and_then(|operation| operation.sync.as_ref()).is_some_and(|sync| sync.prune)
+            && plan.entries.iter().any(|entry| matches!(entry.action, Action::Prune { .. }));
+        let (own, reached) = (self.handle.document(), Digest::of(&head.revisions));
+        let lags = |other: &Handle| {
+            let theirs = other.document();
+            (theirs.route, theirs.revisions.0) == (own.route, own.revisions.0)
+                && theirs.revisions.1.is_some_and(|theirs| theirs != reached)
+                && (theirs.uid != own.uid && !theirs.deleting)
+                && (is_first_look
+                    || other.stale.is_up()
+                    || !other.current.is_up()
+                    || self.engine.fence_of(&other.name).is_foreign())
+        };
+        let waits =
+            prunes && since.elapsed() < LONGEST_WAIT_TO_PRUNE && self.engine.registry.all().iter().any(|it| lags(it));
+        if waits {
+            self.pruning_since = Some(since);
+            self.set_alarm(Timestamp::now().checked_add(BETWEEN_LOOKS.max(since.elapsed() / 4)).ok());
+        }
+        waits
     }
 
     /// Why the project's sync windows allow no sync now, if they do not. The alarm is set for when that may change.

@@ -107,7 +107,7 @@ impl Worker {
             };
             let outcomes = self.execute(&effects, policy, &request.options, false).await;
             for (effect, outcome) in effects.iter().zip(outcomes) {
-                if let Outcome::Failed(why) = outcome {
+                if let Outcome::Failed(why) | Outcome::Unanswered(why) = outcome {
                     self.troubled = true;
                     return Ok(Some(format!("{}: {why}", effect.key)));
                 }

@@ -12,7 +12,8 @@ use tiphys_source::{Access, Route, Snapshot};
 use tiphys_spec::{ApplicationSpec, Settings, Source, names, normalize_repo_url};
 
 use super::Worker;
-use crate::app::App;
+use crate::app::{App, Document};
+use crate::browse::capabilities;
 use crate::config::Config;
 use crate::handle::{Handle, Remote};
 
@@ -22,6 +23,8 @@ pub(crate) struct Loaded {
     pub revisions: Vec<String>,
     pub rendered: Arc<Rendered>,
     pub desired: Arc<Desired>,
+    /// A digest of the sources' own folders, which most commits to a repository leave alone.
+    folders: Digest,
     pub(super) basis: Basis,
 }
 
@@ -85,6 +88,12 @@ pub(super) fn revisions_of(resolved: &Resolved) -> Vec<String> {
     resolved.iter().map(|(_, snapshot)| snapshot.revision().to_owned()).collect()
 }
 
+fn folders_of(resolved: &Resolved) -> Digest {
+    let id =
+        |(source, snapshot): &(&Source, Snapshot)| snapshot.find(&source.path).ok().flatten().map(|found| found.id);
+    Digest::of(&Vec::from_iter(resolved.iter().map(id)))
+}
+
 pub(super) fn at_target_revisions(spec: &ApplicationSpec) -> Vec<(&Source, &str)> {
     spec.sources().iter().map(|source| (source, source.target_revision.as_str())).collect()
 }
@@ -140,6 +149,15 @@ impl Worker {
         head.as_ref().as_ref().cloned().map_err(|failure| failure.message.clone())
     }
 
+    /// Whether the newest commit has left the sources' own folders as they were, so that it is likely to be another's.
+    pub(super) async fn seems_untouched(&self, document: &Document) -> bool {
+        let Some(Ok(head)) = self.head.as_deref().filter(|_| self.running.is_none()) else { return false };
+        let spec = &document.spec();
+        let resolved = self.resolve(spec, &at_target_revisions(spec), None).await;
+        resolved
+            .is_ok_and(|resolved| revisions_of(&resolved) != head.revisions && folders_of(&resolved) == head.folders)
+    }
+
     /// Whether a floating input has changed the head since the last whole sync. What changed before a restart is drift.
     pub(super) fn has_floated(&self, head: &Loaded) -> bool {
         let Rendered { inputs, floats, .. } = &*head.rendered;
@@ -181,10 +199,10 @@ impl Worker {
         let cluster = capabilities(&basis.discovery);
         let access = self.access(spec)?;
         let request = self.request(resolved, app, policy, &cluster, &access, hard);
-        let revisions = revisions_of(resolved);
+        let (revisions, folders) = (revisions_of(resolved), folders_of(resolved));
         let inputs = if before.is_some() && !hard { self.engine.renderer.inputs(&request).await.ok() } else { None };
         let rendered = match before.filter(|before| Some(before.rendered.inputs) == inputs) {
-            Some(before) if before.basis == basis => return Ok(Loaded { revisions, ..before.clone() }),
+            Some(before) if before.basis == basis => return Ok(Loaded { revisions, folders, ..before.clone() }),
             Some(before) => before.rendered.clone(),
             None => self.engine.renderer.render(&request).await.map_err(|error| error.to_string())?,
         };
@@ -197,7 +215,7 @@ impl Worker {
         if desired.kinds().iter().any(is_unknown) && self.cluster.rediscover().await.is_ok() {
             desired = self.desired(manifests(), spec, policy, None);
         }
-        Ok(Loaded { revisions, rendered, desired, basis })
+        Ok(Loaded { revisions, rendered, desired, folders, basis })
     }
 
     /// What sources at some revisions render from, if that can be told.
@@ -273,15 +291,8 @@ impl Worker {
         Request { sources: resolved, app, cluster, tools, access, follower, generate_paths, last_types, bypass_cache }
     }
 
-    /// From the configuration as it is now, so that nothing is fetched under rules that no longer hold.
     fn access(&self, spec: &ApplicationSpec) -> Result<Access, String> {
-        let config = self.engine.config();
-        Ok(Access {
-            mirrors: self.engine.repositories.mirrors.clone(),
-            repositories: config.repositories.clone(),
-            project_name: spec.project_name().into(),
-            project: config.project(spec.project_name())?,
-        })
+        self.engine.access(spec.project_name())
     }
 
     pub(super) fn basis(&self, sources: &[Source], spec: &ApplicationSpec, policy: &Policy) -> Basis {
@@ -303,8 +314,4 @@ fn remote(source: &Source, spec: &ApplicationSpec, config: &Config) -> Remote {
         credentials: config.repositories.credentials_of(source, project),
         scoped: config.repositories.is_scoped_to(url, project),
     }
-}
-
-fn capabilities(discovery: &Discovery) -> Capabilities {
-    Capabilities { kube_version: discovery.version.clone(), api_versions: discovery.api_versions.clone() }
 }

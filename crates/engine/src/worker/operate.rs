@@ -189,6 +189,9 @@ impl Worker {
                     .iter()
                     .zip(outcomes)
                     .for_each(|(effect, outcome)| running.run.record(effect, outcome, Timestamp::now()));
+                if running.run.is_set_back() {
+                    break;
+                }
             }
             // Somebody may want it terminated.
             if self.seen != Some(self.handle.document().fingerprint) {

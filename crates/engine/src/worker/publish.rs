@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tiphys_cluster::{Collection, Refusal};
-use tiphys_object::{Digest, Fields};
+use tiphys_object::{Digest, Fields, Packed};
 use tiphys_plan::Notice;
 use tiphys_spec::{ApplicationStatus, ComparedTo, Condition, HealthCode, OperationState, SourceType, SyncCode, names};
 use tokio::time::Instant;
@@ -19,6 +19,15 @@ const PATIENCE: Duration = Duration::from_secs(3);
 /// An Application has to stay well within the server's limit on an object's size.
 const MOST_OF_A_KIND: usize = 20;
 const LONGEST_MESSAGE: usize = 4000;
+
+/// A write that only advances the revision. Later commits change what it says, and not when it is made.
+pub(super) struct Postponed {
+    due: Instant,
+    patch: Packed,
+    meant: Digest,
+    /// The fingerprint of the Application that it was worked out from.
+    on: Option<Digest>,
+}
 
 /// What the Application is to become.
 pub(super) struct Draft {
@@ -144,54 +153,58 @@ impl Worker {
         if draft.compared && app.refresh().is_some() {
             patch.put(&["metadata", "annotations", names::REFRESH], Value::Null);
         }
+        let postponed = self.postponed.take();
         if patch == json!({}) {
             return Ok(());
         }
-        let engine = self.engine.clone();
-        let _lane = if only_advances_revision(&patch, &app.status, &draft.status) {
-            self.give_way(&engine).await?
-        } else {
-            None
-        };
+        if exact.is_none() && only_advances_revision(&patch, &app.status, &draft.status) {
+            let due = postponed.map_or_else(|| self.engine.pace.reserve(), |earlier| earlier.due);
+            if Instant::now() < due + PATIENCE {
+                self.postponed = Some(Postponed { due, patch: Packed::new(&patch), meant, on: self.seen }.into());
+                return Ok(());
+            }
+        }
         if self.is_stopping() && !draft.ends_operation {
             return Err(Interrupted::Stopping);
         }
         let mut stored = self.write(app, patch, exact).await?;
-        self.written = Some((meant, Digest::of(&stored["status"])));
-        let document = Document::new(&mut stored, &self.engine.namespace);
-        self.seen = Some(document.fingerprint);
-        self.engine.events.tell(&document, &app.status, &draft.status);
+        self.adopt(&mut stored, meant);
+        self.engine.events.tell(&self.handle.document(), &app.status, &draft.status);
         for condition in draft.status.conditions.iter().filter(|condition| !app.status.conditions.contains(condition)) {
             tracing::warn!(condition = condition.kind, "{}", condition.message);
         }
-        *app = App::of(stored, document.received);
+        *app = App::of(stored, std::time::Instant::now());
         (draft.begins_operation, draft.ends_operation) = (false, false);
-        self.engine.registry.update(&self.handle, document);
         Ok(())
     }
 
-    /// Waits for a lull. News for this application ends the wait, though not twice in a row.
-    async fn give_way<'e>(
-        &mut self,
-        engine: &'e crate::Engine,
-    ) -> Result<Option<tokio::sync::SemaphorePermit<'e>>, Interrupted> {
-        tokio::select! {
-            lane = engine.pace.lull(Instant::now(), PATIENCE), if !self.gave_way => Ok(lane),
-            go_on = self.await_cause(false), if !self.gave_way => {
-                self.gave_way = true;
-                Err(if go_on { Interrupted::Outdated } else { Interrupted::Stopping })
-            }
-            else => {
-                self.gave_way = false;
-                Ok(None)
-            }
-        }
+    /// Makes the postponed write in a lull, unless there is cause for another turn first.
+    pub(super) async fn catch_up(&mut self) -> Result<(), Interrupted> {
+        let Some(due) = self.postponed.as_ref().map(|postponed| postponed.due) else { return Ok(()) };
+        let engine = self.engine.clone();
+        let _lane = tokio::select! {
+            lane = engine.pace.lull(due, PATIENCE) => lane,
+            _ = self.await_cause() => return Ok(()),
+        };
+        let document = self.handle.document();
+        let Some(postponed) = self.postponed.take_if(|it| it.on == Some(document.fingerprint)) else { return Ok(()) };
+        let mut stored = self.write(&App::read(&document), postponed.patch.unpack(), None).await?;
+        self.adopt(&mut stored, postponed.meant);
+        Ok(())
+    }
+
+    /// Takes the reply to a write of the status `meant`.
+    fn adopt(&mut self, stored: &mut Value, meant: Digest) {
+        self.written = Some((meant, Digest::of(&stored["status"])));
+        let document = Document::new(stored, &self.engine.namespace);
+        self.seen = Some(document.fingerprint);
+        self.engine.registry.update(&self.handle, document);
     }
 
     /// A change to the Application that no turn reads, such as a label, does not make the patch out of date.
     /// An `exact` status is stored whole.
     async fn write(&mut self, app: &App, mut patch: Value, exact: Option<&Value>) -> Result<Value, Interrupted> {
-        let (client, name) = (self.engine.cluster.client(), app.raw.text(&["metadata", "name"]));
+        let (client, name) = (self.engine.cluster.client().within(self.share), app.raw.text(&["metadata", "name"]));
         let applications =
             Collection::new(names::API_VERSION, "applications", app.raw.text(&["metadata", "namespace"]));
         let mut version = app.raw.at(&["metadata", "resourceVersion"]).clone();

@@ -103,6 +103,12 @@ impl Engine {
         Ok(View { worker, app, policy, known })
     }
 
+    /// Whether `skip-reconcile` is set on the application or its cluster.
+    pub fn is_paused(self: &Arc<Self>, stored: &Stored) -> bool {
+        let (worker, app) = self.reader(stored);
+        worker.is_paused(&app)
+    }
+
     /// Why the application is as it is.
     pub async fn why(self: &Arc<Self>, stored: &Stored) -> Why {
         let (worker, app) = self.reader(stored);

@@ -39,12 +39,16 @@ impl Worker {
         loop {
             let ended = self.operate(&mut app, &mut draft, footing.as_ref()).await?;
             let plan = self.describe(&app, &mut draft, footing.as_ref()).await;
+            self.handle.current.raise();
             let mut next = None;
             if self.running.is_none() || ended {
                 next = app.operation.clone().filter(|_| !draft.ends_operation);
                 if let (Ok(Footing { policy, head: Ok(head) }), Some(plan), None) = (&footing, &plan, &next) {
                     self.execute(&plan.releases(&policy.instance), policy, &policy.options, false).await;
                     next = self.automate(&app, &mut draft, plan, policy, head).await;
+                    if self.is_early_to_prune(next.as_ref(), plan, head) {
+                        next = None;
+                    }
                 }
             }
             let deleting = app.deleted_at().is_some();
