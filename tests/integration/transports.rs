@@ -312,8 +312,9 @@ fn what_the_cli_sends_is_stored_as_its_yaml_says() {
     t.push(&[config_map("a", "1")]);
     t.api.apply(&t.application("plain", "app", ""), "test").unwrap();
     let noise: String = std::iter::repeat_with(fastrand::alphanumeric).take(20_000).collect();
-    t.folder.write("local/app/a.json", config_map("a", &noise).to_string()).unwrap();
     let local = t.folder.path().join("local");
+    std::fs::create_dir_all(local.join("app")).unwrap();
+    std::fs::write(local.join("app/a.json"), config_map("a", &noise).to_string()).unwrap();
     let diff = ["app", "diff", "plain", "--refresh", "--server-side-generate", "--local", local.to_str().unwrap()];
     let done = t.argocd(&diff);
     assert_says(String::from_utf8_lossy(&[done.stdout, done.stderr].concat()), &[&noise]);

@@ -15,7 +15,7 @@ pub struct Unsupported {
 /// Each reason with its keys, as globs. The first match counts.
 type Reasons = [(&'static str, &'static str)];
 
-const NO_API: &str = "not supported yet: there is no API or UI";
+const NO_API: &str = "not supported: the API and the UI have no such setting";
 const NO_METRICS: &str = "not supported yet: the metrics are fixed";
 const UNKNOWN: &str = "not a known key; check its spelling";
 

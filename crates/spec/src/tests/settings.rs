@@ -178,12 +178,12 @@ fn every_key_that_nothing_reads_is_listed_with_its_reason() {
         ]
     );
     let parameters =
-        data(&[("controller.diff.server.side", "true"), ("redis.server", "r:6379"), ("server.insecure", "true")]);
+        data(&[("controller.diff.server.side", "true"), ("redis.server", "r:6379"), ("server.enable.gzip", "no")]);
     assert_eq!(
         listed(Parameters::unsupported(&parameters)),
         [
             "redis.server: has no meaning here: there is no Redis",
-            "server.insecure: not supported yet: there is no API or UI"
+            "server.enable.gzip: not supported: the API and the UI have no such setting"
         ]
     );
 }
