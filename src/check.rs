@@ -1,18 +1,15 @@
 //! `tiphys check`: what switching from Argo CD would change, found out without a write.
 
-use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Context;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::{Value, json};
 use tiphys_engine::{Checked, Engine, Finding, Options, Weight};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-const WOULD_CHANGE: u8 = 1;
-const NOT_CHECKED: u8 = 2;
+use crate::output::{self, Verdict};
 
 /// The flags of `tiphys check`.
 #[derive(clap::Args)]
@@ -39,14 +36,7 @@ enum Output {
 
 /// Checks, prints, and gives the exit code.
 pub fn run(args: Args) -> ExitCode {
-    match check_and_print(args) {
-        Ok(checked) if checked.would_change() => WOULD_CHANGE.into(),
-        Ok(_) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            NOT_CHECKED.into()
-        }
-    }
+    output::finish(check_and_print(args).map(|it| if it.would_change() { Verdict::Changes } else { Verdict::Fine }))
 }
 
 fn check_and_print(args: Args) -> anyhow::Result<Checked> {
@@ -58,10 +48,8 @@ fn check_and_print(args: Args) -> anyhow::Result<Checked> {
         Output::Table => as_table(&checked),
         Output::Json => format!("{:#}\n", as_json(&checked)),
     };
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("cannot write to standard output"),
-        _ => Ok(checked),
-    }
+    output::write(&text)?;
+    Ok(checked)
 }
 
 async fn check(options: Options) -> anyhow::Result<Checked> {
@@ -71,11 +59,14 @@ async fn check(options: Options) -> anyhow::Result<Checked> {
         bar.set_length(all as u64);
         bar.set_position(done as u64);
     };
-    let work = async { Ok(Engine::start(options, CancellationToken::new()).await?.check(&progress).await?) };
-    // Ending in order removes the temporary folder, which holds private repositories.
+    until_stopped(async { Ok(Engine::start(options, CancellationToken::new()).await?.check(&progress).await?) }).await
+}
+
+/// Ends `work` in order at a signal, which removes the temporary folder with its private repositories.
+pub async fn until_stopped<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     tokio::select! {
-        checked = work => checked,
+        done = work => done,
         _ = interrupt.recv() => anyhow::bail!("interrupted"),
         _ = terminate.recv() => anyhow::bail!("terminated"),
     }

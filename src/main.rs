@@ -7,13 +7,18 @@ mod demo;
 mod health;
 mod input;
 mod manifests;
+mod output;
+mod plan;
+mod preview;
+mod remote;
 mod render;
 mod serve;
+mod why;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -24,6 +29,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     /// Keep a cluster in step with Git.
     Serve(serve::Args),
+    /// Show what syncing an application, or merging a pull request, would do.
+    Plan(Box<plan::Args>),
+    /// Say why an application is out of sync, unhealthy or not syncing.
+    Why(why::Args),
     /// Show what switching from a running Argo CD would change, and write nothing.
     Check(check::Args),
     /// Print what installs Tiphys in a cluster, for `kubectl apply -f -`.
@@ -34,6 +43,11 @@ enum Command {
     Health(health::Args),
     /// Print what the controller would apply for the Applications and ApplicationSets in a file.
     Render(render::Args),
+    /// Print the script with which a shell completes these commands.
+    Completions {
+        /// The shell.
+        shell: clap_complete::Shell,
+    },
     /// Serve a config management plugin, as its sidecar.
     CmpServer(cmp_server::Args),
     /// The child process in which a render evaluates Jsonnet.
@@ -44,11 +58,21 @@ enum Command {
     Demo(demo::Args),
 }
 
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    // The generator panics if it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "tiphys", &mut script);
+    Ok(std::io::stdout().write_all(&script)?)
+}
+
 fn main() -> ExitCode {
     let command =
         if cmp_server::is_invoked() { Command::CmpServer(cmp_server::Args::parse()) } else { Command::parse() };
     let outcome = match command {
         Command::Serve(args) => serve::run(args),
+        Command::Plan(args) => return plan::run(*args),
+        Command::Why(args) => return why::run(args),
+        Command::Completions { shell } => completions(shell),
         Command::Check(args) => return check::run(args),
         Command::Manifests(args) => manifests::run(args),
         Command::Crds => std::io::stdout().write_all(tiphys_spec::crds_yaml().as_bytes()).map_err(Into::into),

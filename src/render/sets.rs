@@ -1,24 +1,28 @@
 //! Expands an ApplicationSet with the controller's own generators.
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
+use jiff::Timestamp;
 use serde_json::Value;
-use tiphys_appset::{Answer, Answers, PathFilter, Progress, Query, Set};
+use tiphys_appset::{Answer, Answers, PathFilter, Progress, Query, Rendered, Set};
 use tiphys_object::Fields;
-use tiphys_spec::{Parameters, Source};
+use tiphys_spec::{SetParameters, Source};
 
-use super::sources::Sources;
+use super::sources::{Sources, Unknowable};
 
 /// The repositories that `value` names without a placeholder.
 pub fn named_sources(value: &Value) -> Vec<Source> {
     let own = value["repoURL"].as_str().filter(|url| !url.contains("{{"));
-    let own = own.map(|url| Source { repo_url: url.into(), chart: value.text(&["chart"]).into(), ..Source::default() });
+    // A revision with a placeholder may be any, so it is taken for HEAD.
+    let revision = value["targetRevision"].as_str().or(value["revision"].as_str()).filter(|it| !it.contains("{{"));
+    let (chart, target_revision) = (value.text(&["chart"]).into(), revision.unwrap_or_default().into());
+    let own = own.map(|url| Source { repo_url: url.into(), chart, target_revision, ..Source::default() });
     let inner = value.as_object().into_iter().flat_map(|map| map.values()).chain(value.items(&[]));
     own.into_iter().chain(inner.flat_map(named_sources)).collect()
 }
 
 /// The set's Applications, or every reason why some cannot be made.
-pub async fn expand(object: &Value, sources: &Sources) -> Result<Vec<Value>> {
-    let (set, now, controller) = (Set::read(object), jiff::Timestamp::now(), Parameters::default().sets);
+pub async fn expand(object: &Value, sources: &Sources, controller: &SetParameters, now: Timestamp) -> Result<Rendered> {
+    let set = Set::read(object);
     let mut answers = Answers::new();
     let parameters = loop {
         let needs = match tiphys_appset::parameters(&set, &answers, now)? {
@@ -30,18 +34,25 @@ pub async fn expand(object: &Value, sources: &Sources) -> Result<Vec<Value>> {
             answers.insert(need, answer.into());
         }
     };
-    let rendered = tiphys_appset::render(&set, &parameters, &controller, now)?;
+    let rendered = tiphys_appset::render(&set, &parameters, controller, now)?;
     let faults = Vec::from_iter(rendered.complaints());
     ensure!(faults.is_empty(), "{}", faults.join("\n"));
-    for field in &rendered.unknown_fields {
-        eprintln!("warning: {}: an Application has no field {field}, so it is left out", set.name);
-    }
+    Ok(rendered)
+}
+
+/// What is wrong with a set, short of failing.
+pub fn warnings(rendered: &Rendered) -> impl Iterator<Item = String> {
+    rendered.unknown_fields.iter().map(|field| format!("an Application has no field {field}, so it is left out"))
+}
+
+/// The Applications that the set `object` has rendered, in its namespace.
+pub fn manifests(object: &Value, rendered: &Rendered) -> Vec<Value> {
     let place = |mut manifest: Value| {
         let namespace = object["metadata"].get("namespace");
         namespace.into_iter().for_each(|namespace| manifest.put(&["metadata", "namespace"], namespace.clone()));
         manifest
     };
-    Ok(rendered.applications.values().map(|desired| place(desired.manifest())).collect())
+    rendered.applications.values().map(|desired| place(desired.manifest())).collect()
 }
 
 async fn ask(query: &Query, sources: &Sources, new_globbing: bool) -> Result<Answer> {
@@ -58,5 +69,6 @@ async fn ask(query: &Query, sources: &Sources, new_globbing: bool) -> Result<Ans
         Query::PullRequests(_) => "pullRequest",
         Query::Plugin { .. } => "plugin",
     };
-    bail!("a {generator} generator needs a cluster; to try the template, put a list generator in its place")
+    let fix = "to try the template, put a list generator in its place";
+    Err(Unknowable(format!("a {generator} generator needs a cluster; {fix}")).into())
 }

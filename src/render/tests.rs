@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tiphys_object::{Fields, yaml};
 use tiphys_sandbox::{GitServer, Repo};
 
-use super::{Args, applications, as_yaml, built_in};
+use super::{Args, Installation, applications, as_yaml, built_in};
 
 fn application(name: &str, url: &str) -> String {
     format!(
@@ -24,8 +24,7 @@ fn render(file: &str, repo: Option<&Repo>, revision: Option<&str>) -> Result<Vec
         repo,
         revision,
         recursive: false,
-        kube_version: built_in::VERSION.into(),
-        api_versions: vec![],
+        installation: Installation { kube_version: built_in::VERSION.into(), api_versions: vec![], settings: vec![] },
     };
     let printed = applications("app.yaml", file.as_bytes()).and_then(|found| as_yaml(&args, &found));
     Ok(yaml::documents(&printed.map_err(|error| format!("{error:#}"))?).map(|it| it.unwrap().value).collect())
@@ -149,8 +148,13 @@ fn a_set_is_expanded_and_a_tree_that_manages_itself_is_walked_once() {
     assert_eq!(names(render(&set.to_string(), Some(&repo), None).unwrap()), ["x"]);
 
     let kube_version = built_in::VERSION.into();
-    let args =
-        Args { file: "-".into(), repo: None, revision: None, recursive: true, kube_version, api_versions: vec![] };
+    let args = Args {
+        file: "-".into(),
+        repo: None,
+        revision: None,
+        recursive: true,
+        installation: Installation { kube_version, api_versions: vec![], settings: vec![] },
+    };
     let printed = as_yaml(&args, &applications("app.yaml", root.as_bytes()).unwrap()).unwrap();
     let mut found = names(yaml::documents(&printed).map(|document| document.unwrap().value).collect());
     found.sort();
