@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::{
     Error, Result,
     error::During,
-    net::{block_on, local_client, send},
+    net::{Lines, Task, block_on, local_client, send},
     try_until,
 };
 
@@ -26,6 +26,12 @@ pub struct Api {
     url: String,
     token: String,
     resources: Arc<Mutex<Vec<Resource>>>,
+}
+
+/// Ends a watch when it is dropped.
+#[derive(Debug)]
+pub struct Watch {
+    _task: Task,
 }
 
 #[derive(Clone)]
@@ -88,6 +94,28 @@ impl Api {
         Ok(items(&list["items"]).cloned().collect())
     }
 
+    /// Gives `hear` every watch event of a kind in all namespaces, in order. If some were lost, it hears an `ERROR`.
+    pub fn watch(&self, kind: &str, mut hear: impl FnMut(&Value) + Send + 'static) -> Result<Watch> {
+        let (api, path) = (self.clone(), self.collection(kind, "")?);
+        let mut position = text(&self.call("GET", &path, "", None)?["metadata"]["resourceVersion"]).to_owned();
+        let task = Task::spawn(async move {
+            loop {
+                let path = format!("{path}?watch=true&allowWatchBookmarks=true&resourceVersion={position}");
+                if let Ok(reply) = api.request(Method::GET, &path).send().await.and_then(|it| it.error_for_status()) {
+                    let mut lines = Lines::new(reply);
+                    while let Ok(Some(line)) = lines.next().await {
+                        let event: Value = serde_json::from_slice(&line).unwrap_or_default();
+                        hear(&event);
+                        let Some(version) = event["object"]["metadata"]["resourceVersion"].as_str() else { return };
+                        position = version.to_owned();
+                    }
+                }
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        });
+        Ok(Watch { _task: task })
+    }
+
     /// Sends a JSON merge patch.
     pub fn patch(&self, kind: &str, namespace: &str, name: &str, patch: &Value, manager: &str) -> Result<Value> {
         let path = with_query(self.path(kind, namespace, name)?, &[("fieldManager", manager)])?;
@@ -118,6 +146,16 @@ impl Api {
     /// The path of an object, for [`Self::call`].
     pub fn path(&self, kind: &str, namespace: &str, name: &str) -> Result<String> {
         Ok(format!("{}/{name}", self.collection(kind, namespace)?))
+    }
+
+    /// The same client for another server of the same cluster.
+    pub(crate) fn at(&self, url: &str) -> Self {
+        Self { url: url.to_owned(), ..self.clone() }
+    }
+
+    /// Its connections, without its credentials.
+    pub(crate) fn client(&self) -> Client {
+        self.client.clone()
     }
 
     pub(crate) fn request(&self, method: Method, path: &str) -> RequestBuilder {

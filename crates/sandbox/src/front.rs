@@ -15,7 +15,7 @@ use rustls::{
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     server::WebPkiClientVerifier,
 };
-use tokio::{io::copy_bidirectional, net::TcpStream};
+use tokio::{io::copy_bidirectional, net::TcpStream, sync::watch};
 use tokio_rustls::TlsAcceptor;
 
 use crate::{
@@ -93,6 +93,7 @@ pub struct Front {
     _server: Task,
     address: SocketAddr,
     connections: Arc<AtomicUsize>,
+    dead: watch::Sender<bool>,
 }
 
 impl Front {
@@ -102,26 +103,39 @@ impl Front {
         let (listener, address) = listen()?;
         let connections = Arc::<AtomicUsize>::default();
         let count = connections.clone();
+        let (dead, is_dead) = watch::channel(false);
         let server = Task::spawn(async move {
             while let Ok((mut outer, _)) = listener.accept().await {
                 count.fetch_add(1, SeqCst);
-                let tls = tls.clone();
-                tokio::spawn(async move {
+                let (tls, mut is_dead) = (tls.clone(), is_dead.clone());
+                let pass = async move {
                     let mut inner = TcpStream::connect(behind).await?;
                     outer.set_nodelay(true).and(inner.set_nodelay(true))?;
                     match tls {
                         Some(tls) => copy_bidirectional(&mut tls.accept(outer).await?, &mut inner).await,
                         None => copy_bidirectional(&mut outer, &mut inner).await,
                     }
+                };
+                tokio::spawn(async move {
+                    tokio::select! {
+                        biased;
+                        Ok(_) = is_dead.wait_for(|dead| *dead) => {}
+                        _ = pass => {}
+                    }
                 });
             }
         });
-        Ok(Self { _server: server, address, connections })
+        Ok(Self { _server: server, address, connections, dead })
     }
 
     /// Where it listens.
     pub fn address(&self) -> SocketAddr {
         self.address
+    }
+
+    /// While dead, it closes every connection, open or new, as the death of the server would.
+    pub fn set_dead(&self, dead: bool) {
+        self.dead.send_replace(dead);
     }
 
     /// How many connections have arrived.

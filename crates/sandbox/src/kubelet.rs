@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::{
     Api, Result,
     api::{MERGE_PATCH, items, text},
-    net::{Task, serve_tls},
+    net::{Lines, Task, serve_tls},
 };
 
 const NODE: &str = "sandbox";
@@ -36,15 +36,11 @@ async fn run(api: Api) {
 
 async fn watch(api: &Api) -> reqwest::Result<()> {
     let pods = "/api/v1/pods?watch=true&resourceVersion=0";
-    let mut events = api.request(Method::GET, pods).send().await?.error_for_status()?;
-    let mut buffer = Vec::new();
-    while let Some(chunk) = events.chunk().await? {
-        buffer.extend_from_slice(&chunk);
-        while let Some(end) = buffer.iter().position(|byte| *byte == b'\n') {
-            let event: Value = serde_json::from_slice(buffer.drain(..=end).as_slice()).unwrap_or_default();
-            if matches!(text(&event["type"]), "ADDED" | "MODIFIED") {
-                settle(api, &event["object"]).await?;
-            }
+    let mut events = Lines::new(api.request(Method::GET, pods).send().await?.error_for_status()?);
+    while let Some(line) = events.next().await? {
+        let event: Value = serde_json::from_slice(&line).unwrap_or_default();
+        if matches!(text(&event["type"]), "ADDED" | "MODIFIED") {
+            settle(api, &event["object"]).await?;
         }
     }
     Ok(())

@@ -96,6 +96,8 @@ impl Listener for TlsListener {
     async fn accept(&mut self) -> (Self::Io, Self::Addr) {
         loop {
             let (stream, peer) = Listener::accept(&mut self.tcp).await;
+            // Without it, replies are only slower.
+            let _ = stream.set_nodelay(true);
             if let Ok(stream) = self.tls.accept(stream).await {
                 return (stream, peer);
             }
@@ -132,6 +134,30 @@ pub(crate) async fn send(request: RequestBuilder) -> Result<String> {
     let parsed: serde_json::Value = serde_json::from_str(&body).unwrap_or_default();
     let message = parsed["message"].as_str().map_or(body, str::to_owned);
     Err(Error::Refused { request: line, code: status.as_u16(), message })
+}
+
+/// A streamed reply, line by line.
+pub(crate) struct Lines {
+    reply: reqwest::Response,
+    buffer: Vec<u8>,
+}
+
+impl Lines {
+    pub(crate) fn new(reply: reqwest::Response) -> Self {
+        Self { reply, buffer: Vec::new() }
+    }
+
+    /// The next whole line, with its line break. Giving up the wait loses nothing.
+    pub(crate) async fn next(&mut self) -> reqwest::Result<Option<Vec<u8>>> {
+        loop {
+            if let Some(end) = self.buffer.iter().position(|byte| *byte == b'\n') {
+                let rest = self.buffer.split_off(end + 1);
+                return Ok(Some(std::mem::replace(&mut self.buffer, rest)));
+            }
+            let Some(chunk) = self.reply.chunk().await? else { return Ok(None) };
+            self.buffer.extend_from_slice(&chunk);
+        }
+    }
 }
 
 /// Gets a local page, such as `/healthz` or `/metrics`. Any status but success is [`Error::Refused`].

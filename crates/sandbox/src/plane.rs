@@ -114,11 +114,7 @@ impl ControlPlane {
 
     fn start_once(tools: &Tools) -> Result<Self> {
         let folder = Folder::new("cluster")?;
-        let spawn = |program: &str, flags: &[&str]| {
-            let mut command = Command::new(tools.path(program));
-            command.args(flags).env_clear().current_dir(folder.path());
-            Process::spawn(&mut command, folder.path().join(format!("{program}.log")))
-        };
+        let spawn = |program: &str, flags: &[&str]| spawn(tools, &folder, program, flags);
         let etcd = spawn("etcd", ETCD)?;
         let address = free_address()?;
         let url = format!("https://{address}");
@@ -142,6 +138,20 @@ impl ControlPlane {
         let servers = [spawn("kube-controller-manager", CONTROLLER_MANAGER)?, api_server, etcd];
         let kubelet = kubelet::start(&api)?;
         Ok(Self { _kubelet: kubelet, servers, api, url, tools: tools.clone(), client_identity, folder })
+    }
+
+    /// Starts one more API server on the same storage, for a test to kill, and gives its address at once, before it
+    /// takes requests. The rest of the plane does not use it, and its requests are in no audit log.
+    pub fn start_api_server(&self) -> Result<(Process, String)> {
+        let address = free_address()?;
+        let port = format!("--secure-port={}", address.port());
+        let flags = Vec::from_iter(API_SERVER.iter().copied().filter(|it| !it.starts_with("--audit")).chain([&*port]));
+        Ok((spawn(&self.tools, &self.folder, "kube-apiserver", &flags)?, format!("https://{address}")))
+    }
+
+    /// Whether the API server at `url`, one of this plane's, takes requests.
+    pub fn is_ready(&self, url: &str) -> bool {
+        self.api.at(url).call("GET", "/readyz", "", None).is_ok()
     }
 
     /// A client, as [`User::Admin`].
@@ -194,6 +204,12 @@ impl ControlPlane {
     fn audit_log(&self) -> PathBuf {
         self.folder.path().join("audit.log")
     }
+}
+
+fn spawn(tools: &Tools, folder: &Folder, program: &str, flags: &[&str]) -> Result<Process> {
+    let mut command = Command::new(tools.path(program));
+    command.args(flags).env_clear().current_dir(folder.path());
+    Process::spawn(&mut command, folder.path().join(format!("{program}.log")))
 }
 
 fn kubeconfig_name(user: User) -> String {
