@@ -40,7 +40,9 @@ pub enum Outcome {
     Recreated,
     /// The object changed after it was planned on, and was left alone.
     Overtaken,
-    /// The server refused, or could not be reached.
+    /// The server was unwell or could not be reached, so it may or may not be done.
+    Unanswered(String),
+    /// The server refused.
     Failed(String),
 }
 

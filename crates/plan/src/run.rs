@@ -67,6 +67,10 @@ pub struct Run {
     overtaken: BTreeMap<ObjectKey, u32>,
     /// Earlier hooks that the server would not delete, with its reason.
     undeletable: BTreeMap<ObjectKey, String>,
+    /// How many steps in a row had a write go unanswered, with none done since.
+    setbacks: u32,
+    /// When the writes that went unanswered are made again, and the last one's error.
+    repeat: Option<(Timestamp, String)>,
 }
 
 impl Run {
@@ -88,6 +92,8 @@ impl Run {
             tidied: BTreeSet::new(),
             overtaken: BTreeMap::new(),
             undeletable: BTreeMap::new(),
+            setbacks: 0,
+            repeat: None,
         }
     }
 
@@ -175,6 +181,11 @@ impl Run {
         self.state.message = why;
     }
 
+    /// Whether a write went unanswered. The batches after it may need it, and are left to a later step.
+    pub fn is_set_back(&self) -> bool {
+        self.repeat.is_some()
+    }
+
     /// Whether the attempt has done or begun anything.
     pub fn has_begun(&self) -> bool {
         !self.results.all().is_empty()
@@ -190,6 +201,11 @@ impl Run {
 
     /// Works out what comes next from the present plan.
     pub fn step(&mut self, plan: &Plan, around: &Surroundings, now: Timestamp) -> Next {
+        self.repeat.take_if(|(due, _)| *due <= now);
+        if let Some((due, why)) = self.repeat.clone() {
+            self.hold(format!("waiting to write again: {why}"));
+            return Next::Wait(Some(due));
+        }
         self.results.follow_scopes(plan);
         let tasks = tasks(plan, &around.request.options, &mut self.prune_waves);
         if let Some(why) = self.ending.clone() {
@@ -265,6 +281,6 @@ impl Run {
 }
 
 /// Stored times have whole seconds.
-fn whole(time: Timestamp) -> Timestamp {
+pub fn whole(time: Timestamp) -> Timestamp {
     Timestamp::from_second(time.as_second()).unwrap_or(time)
 }

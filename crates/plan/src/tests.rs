@@ -2,6 +2,7 @@
 
 mod decisions;
 mod properties;
+mod setbacks;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -143,36 +144,44 @@ impl World {
         Operation { sync: Some(sync), ..Operation::default() }
     }
 
+    fn step(&mut self, run: &mut Run, now: Timestamp) -> Next {
+        let request = Request::sync(run.sync(), &self.policy);
+        let plan = self.plan(&request);
+        let (policy, awaiting_consumer) = (&self.policy, &Default::default());
+        let around = Surroundings {
+            policy,
+            request: &request,
+            approved: Some(NOW),
+            awaiting_consumer,
+            settle_time: Duration::ZERO,
+        };
+        run.step(&plan, &around, now)
+    }
+
+    fn perform(&mut self, effect: &Effect) {
+        let existed = self.objects.contains_key(&effect.key);
+        let verb = if let Deed::Apply(target, ..) = &effect.deed {
+            self.apply(target);
+            if existed { "update" } else { "create" }
+        } else {
+            self.objects.remove(&effect.key);
+            "delete"
+        };
+        self.writes.push(format!("{verb} {}", effect.key.name));
+    }
+
     /// Runs an operation to its end. Before each effect, `crashes` may throw away all that was not stored.
     fn run(&mut self, operation: Operation, mut crashes: impl FnMut() -> bool) -> OperationState {
         let mut run = Run::start(operation, NOW);
         run.aim(&self.spec, vec!["c1".into()]);
         let mut stored = run.state();
         'steps: for _ in 0..10_000 {
-            let request = Request::sync(run.sync(), &self.policy);
-            let plan = self.plan(&request);
-            let (policy, awaiting_consumer) = (&self.policy, &Default::default());
-            let around = Surroundings {
-                policy,
-                request: &request,
-                approved: Some(NOW),
-                awaiting_consumer,
-                settle_time: Duration::ZERO,
-            };
-            let Next::Do { persist, batches } = run.step(&plan, &around, NOW) else { return run.state() };
+            let Next::Do { persist, batches } = self.step(&mut run, NOW) else { return run.state() };
             if persist {
                 stored = run.state();
             }
             for effect in batches.concat() {
-                let existed = self.objects.contains_key(&effect.key);
-                let verb = if let Deed::Apply(target, ..) = &effect.deed {
-                    self.apply(target);
-                    if existed { "update" } else { "create" }
-                } else {
-                    self.objects.remove(&effect.key);
-                    "delete"
-                };
-                self.writes.push(format!("{verb} {}", effect.key.name));
+                self.perform(&effect);
                 if crashes() {
                     (run, self.memo) = (Run::resume(stored.clone()), Memo::default());
                     continue 'steps;

@@ -1,6 +1,6 @@
 //! One wave of a sync: prunes, then the removal of old hooks, then applies, kind by kind.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use tiphys_spec::{OperationPhase, ResultCode};
 
 use super::ending::tidying;
@@ -12,6 +12,9 @@ use crate::{Action, Deed, Effect, Entry, Outcome};
 
 /// An object that changes this often between being planned on and being deleted is given up on.
 const MOST_OVERTAKINGS: u32 = 20;
+/// A failed attempt runs its hooks again, which a hiccup of the server is not worth. A dead webhook still has to fail it.
+const MOST_SETBACKS: u32 = 8;
+const AFTER_A_SETBACK: SignedDuration = SignedDuration::from_millis(500);
 
 impl Run {
     /// Starts the next part of a wave.
@@ -106,6 +109,19 @@ impl Run {
 
     /// Takes note of what came of an effect.
     pub fn record(&mut self, effect: &Effect, outcome: Outcome, now: Timestamp) {
+        let outcome = match outcome {
+            // The task stays promised, as after a crash, and the next plan shows what became of it.
+            Outcome::Unanswered(why) if self.is_set_back() || self.setbacks < MOST_SETBACKS => {
+                self.setbacks += u32::from(!self.is_set_back());
+                self.repeat = Some((now.checked_add(AFTER_A_SETBACK).unwrap_or(now), why));
+                return;
+            }
+            Outcome::Unanswered(why) | Outcome::Failed(why) => Outcome::Failed(why),
+            answered => {
+                self.setbacks = 0;
+                answered
+            }
+        };
         self.tidied.extend(tidying(effect));
         let Some(phase) = effect.phase else { return };
         let outcome = match outcome {
