@@ -43,10 +43,6 @@ impl State {
     fn is_fresh(&self, since: Option<Instant>) -> bool {
         self.last.as_ref().is_some_and(|(started, _)| Some(*started) >= since)
     }
-
-    fn may_rebuild(&self) -> bool {
-        self.rebuilt.is_none_or(|at| at.elapsed() > REBUILD_PAUSE)
-    }
 }
 
 impl Mirror {
@@ -157,7 +153,12 @@ impl Mirror {
     /// After a failed fetch it waits, like everything else, for a caller that asks for a fresh one.
     fn needs_rebuild(&self) -> bool {
         let state = self.state.lock();
-        state.store.is_damaged() && state.may_rebuild() && !matches!(state.last, Some((_, Err(_))))
+        state.store.is_damaged() && self.may_rebuild(&state) && !matches!(state.last, Some((_, Err(_))))
+    }
+
+    /// A folder that was wiped says nothing about the remote.
+    fn may_rebuild(&self, state: &State) -> bool {
+        state.rebuilt.is_none_or(|at| at.elapsed() > REBUILD_PAUSE) || !git::is_initialised(&self.folder)
     }
 
     fn unknown(&self, revision: &str) -> SourceError {
@@ -228,7 +229,7 @@ impl Mirror {
     }
 
     async fn fetch_or_rebuild(&self, others: &[String]) -> Result<Refs, SourceError> {
-        let may_rebuild = self.state.lock().may_rebuild();
+        let may_rebuild = self.may_rebuild(&self.state.lock());
         if !(may_rebuild && self.store().is_damaged()) {
             match self.git.fetch(&self.folder, others).await {
                 Err(SourceError::Fetch { .. } | SourceError::Storage { .. })

@@ -252,6 +252,17 @@ async fn a_damaged_mirror_is_rebuilt() {
 }
 
 #[tokio::test]
+async fn a_mirror_is_rebuilt_as_often_as_it_is_wiped() {
+    let world = World::new();
+    for content in ["first", "second", "third"] {
+        world.commit(content);
+        let snapshot = world.snapshot("main", Some(Instant::now())).await.unwrap();
+        assert_eq!(read(&snapshot, "file"), Ok(Some(content.into())));
+        fs::remove_dir_all(world.data.path().join("git")).unwrap();
+    }
+}
+
+#[tokio::test]
 async fn packs_are_merged_and_old_snapshots_stay_readable() {
     let world = World::new();
     let mut snapshots = Vec::new();
