@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::slice::from_ref;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jaq_core::data::HasLut;
@@ -44,7 +45,28 @@ const FORBIDDEN: &[&str] = &[
     "stderr_empty",
     "localtime",
     "strflocaltime",
+    "recurse",
+    "walk",
+    "join",
+    "sub",
+    "gsub",
+    "setpath",
+    "=",
+    "|=",
+    "+=",
+    "-=",
+    "/=",
+    "%=",
+    "//=",
 ];
+
+/// A step can make a value of any size, so what makes values grow is counted before anything runs.
+const MOST_GROWTH: usize = 4;
+/// Each of these can double a value, and counts 1.
+const DOUBLING: &[&str] = &["+", "tojson", "tostring"];
+/// Each of these can multiply it by the length of a list, and counts for all that is allowed.
+const COLLECTING: &[&str] =
+    &["map", "map_values", "with_entries", "add", "INDEX", "JOIN", "pick", "transpose", "match", "capture", "scan"];
 
 /// Compiling costs far more than running, and the same few expressions serve every application.
 static COMPILED: Mutex<BTreeMap<String, Arc<Program>>> = Mutex::new(BTreeMap::new());
@@ -83,9 +105,12 @@ impl Program {
         let input = Val::deserialize(object).unwrap_or_default();
         for program in programs {
             let steps = Cell::new(0);
-            let context = Ctx::<Metered>::new(Meter { lut: &program.filter.lut, steps: &steps }, Vars::new([]));
+            let meter = Meter { lut: &program.filter.lut, steps: &steps };
+            let context = Ctx::<Metered>::new(meter.clone(), Vars::new([]));
             let run = || {
                 let outputs = program.filter.id.run((context, input.clone())).map_while(Result::ok);
+                // Going through a list takes no steps of its own.
+                let outputs = outputs.inspect(|_| meter.step());
                 outputs.filter_map(|path| serde_json::from_str(&path.to_string()).ok()).collect::<Vec<Vec<Value>>>()
             };
             let paths =
@@ -103,8 +128,12 @@ fn compile(expression: &str) -> Result<Filter<Metered>, RuleError> {
     if expression.len() > MOST_BYTES || expression.matches(['(', '[', '{']).count() > MOST_NESTING {
         return Err(RuleError::TooLong(expression.to_owned()));
     }
-    if let Some(word) = forbidden(&Lexer::new(expression).lex().map_err(|_| invalid())?) {
+    let tokens = Lexer::new(expression).lex().map_err(|_| invalid())?;
+    if let Some(word) = forbidden(&tokens) {
         return Err(RuleError::Forbidden { expression: expression.to_owned(), word: word.to_owned() });
+    }
+    if growth(&tokens) > MOST_GROWTH {
+        return Err(RuleError::Grows(expression.to_owned()));
     }
     // `del(E)` would shift positions while it deletes; `path(E)` names them as they are.
     let code = format!("path({expression}\n)");
@@ -119,11 +148,40 @@ fn forbidden<'a>(tokens: &[Token<&'a str>]) -> Option<&'a str> {
     tokens.iter().find_map(|Token(text, token)| match token {
         Tok::Block(inner) => forbidden(inner),
         Tok::Str(parts) => parts.iter().find_map(|part| match part {
-            StrPart::Term(inner) => forbidden(std::slice::from_ref(inner)),
+            StrPart::Term(inner) => forbidden(from_ref(inner)),
             _ => None,
         }),
         _ => FORBIDDEN.contains(text).then_some(*text),
     })
+}
+
+fn growth<'a>(tokens: &[Token<&'a str>]) -> usize {
+    let of_part =
+        |part: &StrPart<_, Token<&'a str>>| if let StrPart::Term(term) = part { 1 + growth(from_ref(term)) } else { 0 };
+    let of = |(position, Token(text, token)): (usize, &Token<&'a str>)| match token {
+        Tok::Block(inner) => {
+            let is_term = |Token(text, token): &Token<&str>| {
+                matches!(token, Tok::Var | Tok::Block(_) | Tok::Str(_)) || text.starts_with(['.', '?'])
+            };
+            let is_index = text.starts_with('[') && tokens[..position].last().is_some_and(is_term);
+            let collects = !text.starts_with('(') && !is_index && !inner.iter().all(is_constant);
+            growth(inner) + if collects { MOST_GROWTH } else { 0 }
+        }
+        Tok::Str(parts) => parts.iter().map(of_part).sum(),
+        Tok::Fmt => 1,
+        _ if COLLECTING.contains(text) => MOST_GROWTH,
+        _ => DOUBLING.contains(text).into(),
+    };
+    tokens.iter().enumerate().map(of).sum()
+}
+
+fn is_constant(Token(text, token): &Token<&str>) -> bool {
+    match token {
+        Tok::Block(inner) => inner.iter().all(is_constant),
+        Tok::Str(parts) => !parts.iter().any(|part| matches!(part, StrPart::Term(_))),
+        Tok::Num => true,
+        _ => [",", ":", "-", "]", "}", "true", "false", "null"].contains(text),
+    }
 }
 
 /// Turns positions counted from the end, and slices, into plain positions.
@@ -169,10 +227,16 @@ struct Meter<'a> {
 impl<'a> HasLut<'a, Metered> for Meter<'a> {
     /// The interpreter asks for its table at every step, and has no other way to be stopped.
     fn lut(&self) -> &'a Lut<Metered> {
+        self.step();
+        self.lut
+    }
+}
+
+impl Meter<'_> {
+    fn step(&self) {
         if self.steps.replace(self.steps.get() + 1) > MOST_STEPS {
             resume_unwind(Box::new(()));
         }
-        self.lut
     }
 }
 
@@ -203,5 +267,20 @@ mod tests {
         assert!(matches!(paths(r#".["\(env.HOME)"]"#), Err(RuleError::Forbidden { word, .. }) if word == "env"));
         assert!(matches!(paths(&format!("{} empty", "(.,.,.) |".repeat(40))), Err(RuleError::TooLong(_))));
         assert!(matches!(paths(".a |"), Err(RuleError::Syntax(_))));
+    }
+
+    #[test]
+    fn expressions_that_would_fill_the_memory_are_refused() {
+        for doubling in [". + .", "tojson", "[., .]", "{a: ., b: .}", "map(., .)", r#""\(.)\(.)""#, "@base64"] {
+            let expression = format!("select(.env | {}true)", format!("{doubling} | ").repeat(20));
+            assert!(matches!(paths(&expression), Err(RuleError::Grows(_))), "{doubling}");
+        }
+        for other in ["select(.env | recurse(. + .) | false)", "select(.env[999999999] = 1)"] {
+            assert!(matches!(paths(other), Err(RuleError::Forbidden { .. })), "{other}");
+        }
+        let modest = [r#"[.name] | inside(["b", "c"])"#, r#".name + "x" == "b\("x")""#, r#".["na" + "me"] == "b""#];
+        for test in modest {
+            assert_eq!(paths(&format!(".env[] | select({test})")).unwrap(), ["env 1"], "{test}");
+        }
     }
 }
