@@ -123,7 +123,7 @@ fn settings_that_are_not_acted_on_are_logged_once_and_noted() {
     let mut case = Case::new();
     case.settings("argocd-cmd-params-cm", json!({"redis.server": "redis:6379"}));
     case.settings("argocd-cm", json!({"dex.config": "secret: hunter2"}));
-    case.settings("argocd-rbac-cm", json!({"policy.csv": "g, a, role:admin"}));
+    case.settings("argocd-rbac-cm", json!({"policy.csv": "g, a role:admin"}));
     case.restart();
     case.deploy(&[config_map("a", "1")], AUTO);
     let mentions = |key: &str| case.log().matches(key).count();
@@ -137,7 +137,7 @@ fn settings_that_are_not_acted_on_are_logged_once_and_noted() {
     let findings = check(&case, 0);
     assert_says(
         &findings,
-        &["note argocd-cm: dex.config", "not a known key", "no Redis", "policy.csv", "subscribe.on-"],
+        &["note argocd-cm: dex.config", "not a known key", "no Redis", "policy.csv", "no service slack"],
     );
     assert!(!findings.contains("hunter2"), "{findings}");
 }

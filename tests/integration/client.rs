@@ -41,7 +41,7 @@ impl Case {
     }
 
     /// Under a field manager of its own, so that it survives what else a test applies.
-    fn add_to(&self, kind: &str, name: &str, key: &str, value: &str) {
+    pub fn add_to(&self, kind: &str, name: &str, key: &str, value: &str) {
         let metadata = json!({"name": name, "namespace": self.home});
         self.api
             .apply(&json!({"apiVersion": "v1", "kind": kind, "metadata": metadata, "data": {key: value}}), key)

@@ -101,6 +101,8 @@ impl Case {
         let mut case =
             Self { name, home, api: PLANE.api(), repo, git, controller: None, addresses: Default::default(), folder };
         case.set_password("admin.password");
+        // So that no test sees the write that makes one.
+        case.add_to("Secret", "argocd-secret", "server.secretkey", "dGhlIGtleSBvZiB0aGUgdGVzdHM=");
         case.start();
         case.until("the default project", || case.api.get("AppProject", &case.home, "default").unwrap().is_some());
         case

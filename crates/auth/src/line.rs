@@ -42,6 +42,8 @@ pub(crate) enum Fault {
     Count(char, usize, usize),
     #[error("a field is empty")]
     Empty,
+    #[error("a field holds a control character")]
+    Control,
     #[error("a quotation mark is out of place. Put straight double quotes around the whole field")]
     Quote,
     #[error("{0:?} is neither allow nor deny")]
@@ -97,6 +99,7 @@ impl Line {
         match fields[..] {
             [] => Ok(Self::Blank),
             ["p" | "g", ..] if fields.contains(&"") => Err(Fault::Empty),
+            ["p" | "g", ..] if fields.iter().any(|field| field.contains(char::is_control)) => Err(Fault::Control),
             ["g", member, role] => Ok(Self::Link { member: member.into(), role: role.into() }),
             ["p", subject, resource, action, object, effect] => {
                 let allows = match effect.to_ascii_lowercase().as_str() {

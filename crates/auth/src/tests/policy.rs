@@ -138,6 +138,7 @@ fn a_broken_line_is_named_and_takes_rights_only_from_those_that_it_names() {
         ("p, “role:dev”, applications, delete, */*, deny", "straight double quotes"),
         ("p; role:dev; applications; delete; */*; deny", "with commas"),
         ("p, x, logs, get, *, allow p, role:dev, applications, delete, */*, deny", "6 fields, not 11"),
+        ("p, role:dev\0, applications, delete, */*, deny", "control character"),
         ("g, ann role:restricted", "3 fields, not 2"),
     ];
     let good = "g, ann, role:dev\ng, role:dev, role:admin\ng, bob, role:admin";

@@ -39,12 +39,14 @@ pub(super) enum Reach {
     },
 }
 
+type Outcome = Result<Arc<Known>, Status>;
+
 pub(super) struct Provider {
     pub oidc: Oidc,
     pub reach: Reach,
     known: Mutex<Option<Arc<Known>>>,
     /// When it was last asked, and how that ended.
-    asked: tokio::sync::Mutex<Option<(Instant, Result<Arc<Known>, Status>)>>,
+    asked: tokio::sync::Mutex<Option<(Instant, Outcome)>>,
 }
 
 /// What the provider publishes.

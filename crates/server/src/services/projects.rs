@@ -10,6 +10,7 @@ use tiphys_cluster::Collection;
 use tiphys_object::Fields;
 use tiphys_spec::{ProjectSpec, names};
 
+use super::applications::access::is_name;
 use super::settings::without_zeros;
 use super::{clusters, events, links, repositories};
 use crate::call::{Answer, Call, Handlers, handlers};
@@ -34,11 +35,6 @@ const RESOURCE: &str = "projects";
 
 fn collection(call: &Call) -> Collection {
     Collection::new(names::API_VERSION, "appprojects", call.engine().namespace())
-}
-
-/// A name that cannot exist must not become another request, such as a list.
-fn is_name(name: &str) -> bool {
-    name.starts_with(char::is_alphanumeric) && name.chars().all(|it| it.is_ascii_alphanumeric() || "-.".contains(it))
 }
 
 /// The stored project. Rights on a project go by its name alone, so the caller's must have been checked.

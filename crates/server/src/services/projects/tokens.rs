@@ -44,11 +44,11 @@ pub(super) async fn create(call: Call) -> Answer {
 pub(super) async fn delete(call: Call) -> Answer {
     require_access(&call)?;
     let (role, id, issued) = (call.text("role"), call.text("id"), call.parse::<i64>("iat")?);
-    // The CLI sends what it is given as both where it can. Another token from the same second is not meant by an id.
-    let by_time = id.is_empty() || id == issued.to_string();
+    // An identifier never means another token from the same second, but a record may be from before identifiers.
+    let by_time = |token: &JwtToken| token.iat == issued && (id.is_empty() || token.id == issued.to_string());
     let remove_from = |name: &str, tokens: &mut Vec<JwtToken>| {
         let by_id = tokens.iter().position(|token| token.id == id);
-        let found = by_id.or_else(|| tokens.iter().position(|token| by_time && token.iat == issued));
+        let found = by_id.or_else(|| tokens.iter().position(by_time));
         if let Some(position) = found.filter(|_| name == role) {
             tokens.remove(position);
         }
