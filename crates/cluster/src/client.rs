@@ -12,7 +12,7 @@ use tiphys_spec::ClusterSpec;
 use tokio::sync::Semaphore;
 
 use crate::error::root_cause;
-use crate::{ApiError, Collection, ConnectError, Fence, PatchKind, Refusal, Share};
+use crate::{ApiError, Collection, ConnectError, Fence, PatchKind, Refusal};
 
 /// Enough to keep an API server busy, and few enough to stay within its fair share for one client.
 const MOST_IN_FLIGHT: usize = 16;
@@ -178,9 +178,9 @@ impl Client {
         Self { user: user.map(Arc::from), ..self.clone() }
     }
 
-    /// The same connection, whose writes pass only while this process holds `share`.
-    pub fn within(&self, share: Share) -> Self {
-        Self { fence: self.fence.of(share), ..self.clone() }
+    /// The same connection, whose writes have to pass `fence`.
+    pub fn behind(&self, fence: &Fence) -> Self {
+        Self { fence: fence.clone(), ..self.clone() }
     }
 
     /// What every write has to pass. It starts closed.

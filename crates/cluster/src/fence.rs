@@ -43,7 +43,8 @@ struct State {
     mandate: Mandate,
     held: Shares,
     alone: bool,
-    terms: [u32; SHARES],
+    /// When each share was last opened.
+    terms: [Option<Instant>; SHARES],
 }
 
 impl State {
@@ -63,24 +64,37 @@ pub struct Fence {
     /// Read by whoever is at work in a share, and written in order to hand it over.
     gates: Arc<[Arc<RwLock<()>>; SHARES]>,
     share: Share,
+    /// If set, it is open only until it next closes.
+    term: Option<Instant>,
 }
 
 /// While it is held, the share is not handed over.
 pub struct Pass {
-    /// A number that differs if the fence was closed in between.
-    pub term: u32,
+    /// When the fence was opened. Another controller may have been at work before.
+    pub term: Instant,
+    /// The fence, for writes that must not be made in a later term.
+    pub fence: Fence,
     _gate: OwnedRwLockReadGuard<()>,
 }
 
 impl Fence {
     /// The same fence, where it stands before `share`.
     pub fn of(&self, share: Share) -> Self {
-        Self { share, ..self.clone() }
+        Self { share, term: None, ..self.clone() }
     }
 
     /// Whether a write may begin now.
     pub fn is_open(&self) -> bool {
-        self.state.borrow().open() & self.share.bit() != 0
+        self.opens(&self.state.borrow())
+    }
+
+    fn opens(&self, state: &State) -> bool {
+        state.open() & self.share.bit() != 0 && self.term.is_none_or(|term| state.terms[self.share.0] == Some(term))
+    }
+
+    /// When it was last opened.
+    pub fn term(&self) -> Option<Instant> {
+        self.state.borrow().terms[self.share.0]
     }
 
     /// Whether the share is another replica's, or nobody's.
@@ -94,22 +108,26 @@ impl Fence {
         (self.state.borrow().open().count_ones() as usize).min(SHARES)
     }
 
-    /// Waits until it is open, and returns a number that differs if it was closed in between.
-    pub async fn opened(&self) -> u32 {
-        let is_open = |state: &State| state.open() & self.share.bit() != 0;
-        self.state.subscribe().wait_for(is_open).await.map(|state| state.terms[self.share.0]).unwrap_or_default()
+    /// Waits until it is open.
+    pub async fn opened(&self) {
+        let _ = self.state.subscribe().wait_for(|state| self.opens(state)).await.map(drop);
     }
 
     /// Waits until it is open and the share is not being handed over.
     pub async fn pass(&self) -> Pass {
         loop {
             self.opened().await;
-            let gate = self.gates[self.share.0].clone().read_owned().await;
-            let state = *self.state.borrow();
-            if state.open() & self.share.bit() != 0 {
-                return Pass { term: state.terms[self.share.0], _gate: gate };
+            if let Some(pass) = self.try_pass().await {
+                return pass;
             }
         }
+    }
+
+    /// Waits only for a handover, and gives a pass if the fence is open then.
+    pub async fn try_pass(&self) -> Option<Pass> {
+        let gate = self.gates[self.share.0].clone().read_owned().await;
+        let term = self.term().filter(|_| self.is_open())?;
+        Some(Pass { term, fence: Self { term: Some(term), ..self.clone() }, _gate: gate })
     }
 
     /// Completes when a share has come or gone, counted from this call.
@@ -142,7 +160,7 @@ impl Fence {
     }
 
     pub(crate) async fn closed(&self) {
-        let _ = self.state.subscribe().wait_for(|state| state.open() & self.share.bit() == 0).await.map(drop);
+        let _ = self.state.subscribe().wait_for(|state| !self.opens(state)).await.map(drop);
     }
 
     /// A renewal wakes nobody: thousands of applications may be waiting here for another replica's share.
@@ -151,9 +169,34 @@ impl Fence {
             let (before, was_open) = (*state, state.open());
             edit(state);
             let opened = state.open() & !was_open;
-            (0..SHARES).for_each(|share| state.terms[share] += opened >> share & 1);
+            (0..SHARES)
+                .filter(|share| opened >> share & 1 == 1)
+                .for_each(|share| state.terms[share] = Some(Instant::now()));
             let has_lapsed = state.mandate == Mandate::None && before.mandate != Mandate::None;
             state.open() != was_open || state.held != before.held || has_lapsed
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_pass_is_void_once_its_share_has_been_away() {
+        let (fence, share) = (Fence::default().of(Share(3)), Share(3).bit());
+        fence.set_alone(true);
+        fence.set_mandate(Mandate::Until(Instant::now() + Duration::from_secs(8)));
+        fence.set_held(share);
+        let pass = fence.pass().await;
+        assert!(pass.fence.is_open() && !fence.of(Share(4)).is_open());
+        fence.set_held(0);
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        fence.set_held(share);
+        assert!(fence.is_open() && !pass.fence.is_open());
+        tokio::time::sleep(Duration::from_secs(7)).await;
+        assert!(!fence.is_open());
     }
 }

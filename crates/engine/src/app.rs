@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use tiphys_object::{Digest, Fields, Name, Packed};
-use tiphys_spec::{ApplicationSpec, ApplicationStatus, Operation, names, parse};
+use tiphys_spec::{ApplicationSpec, ApplicationStatus, Operation, names, normalize_repo_url, parse};
 
 /// One version of an Application.
 pub(crate) struct Document {
@@ -23,8 +23,9 @@ pub(crate) struct Document {
     pub subscribes: bool,
     /// A digest of its repositories and its cluster, which are what a turn may have to wait for.
     pub route: Digest,
-    /// Digests of the revisions that it asks for, and of those that its status describes if it is being compared.
-    pub revisions: (Digest, Option<Digest>),
+    pub tracks: Box<[Track]>,
+    /// It has an operation, a refresh or a deletion to see to.
+    pub is_asked: bool,
     /// A digest of everything that a turn reads. Other annotations, and labels, may change as they like.
     pub fingerprint: Digest,
     pub received: Instant,
@@ -32,6 +33,15 @@ pub(crate) struct Document {
     pub body: Packed,
     /// Its line in a list, as JSON.
     pub summary: Box<str>,
+}
+
+/// One source, in digests.
+pub(crate) struct Track {
+    pub repository: Digest,
+    /// Its `targetRevision`.
+    pub asked: Digest,
+    /// The revision in the status, unless the application is not being compared.
+    pub reached: Option<Digest>,
 }
 
 impl Document {
@@ -60,7 +70,10 @@ impl Document {
                 .into(),
             dependencies: tiphys_plan::dependencies(&metadata["annotations"]).iter().map(qualified).collect(),
             route: route(&object["spec"]),
-            revisions: revisions(object),
+            tracks: tracks(object),
+            is_asked: object["operation"].is_object()
+                || metadata["deletionTimestamp"].is_string()
+                || object.annotation(names::REFRESH).is_some(),
             deleting: metadata["deletionTimestamp"].is_string(),
             subscribes: tiphys_notify::subscribes(object),
             fingerprint: Digest::of(&(parts, ours, &metadata["finalizers"], &metadata["deletionTimestamp"])),
@@ -80,20 +93,29 @@ impl Document {
     }
 }
 
-fn of_sources<'a>(spec: &'a Value, field: &str) -> Vec<&'a Value> {
-    spec.items(&["sources"]).iter().chain([&spec["source"]]).map(|source| &source[field]).collect()
+fn sources(spec: &Value) -> &[Value] {
+    Some(spec.items(&["sources"]))
+        .filter(|sources| !sources.is_empty())
+        .unwrap_or(std::slice::from_ref(&spec["source"]))
 }
 
 fn route(spec: &Value) -> Digest {
-    Digest::of(&(of_sources(spec, "repoURL"), &spec["destination"]["server"], &spec["destination"]["name"]))
+    let urls = Vec::from_iter(sources(spec).iter().map(|source| &source["repoURL"]));
+    Digest::of(&(urls, &spec["destination"]["server"], &spec["destination"]["name"]))
 }
 
-fn revisions(object: &Value) -> (Digest, Option<Digest>) {
+fn tracks(object: &Value) -> Box<[Track]> {
     let sync = &object["status"]["sync"];
-    let reached =
-        Vec::from_iter(sync.items(&["revisions"]).iter().chain([&sync["revision"]]).filter_map(Value::as_str));
     let is_compared = sync["status"] != "Unknown" && object.annotation(names::SKIP_RECONCILE) != Some("true");
-    (Digest::of(&of_sources(&object["spec"], "targetRevision")), is_compared.then(|| Digest::of(&reached)))
+    let track = |(position, source): (usize, &Value)| {
+        let reached = sync["revisions"].get(position).unwrap_or(&sync["revision"]).as_str().unwrap_or_default();
+        Track {
+            repository: Digest::of(&normalize_repo_url(source.text(&["repoURL"]))),
+            asked: Digest::of(Some(source.text(&["targetRevision"])).filter(|it| !it.is_empty()).unwrap_or("HEAD")),
+            reached: is_compared.then(|| Digest::of(reached)),
+        }
+    };
+    sources(&object["spec"]).iter().enumerate().map(track).collect()
 }
 
 pub(crate) fn instance_of(object: &Value, home: &str) -> Name {

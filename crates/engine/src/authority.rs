@@ -4,6 +4,7 @@ use serde_json::Value;
 use tiphys_cluster::{Collection, Fence, Heard, Share};
 use tiphys_object::Fields;
 use tokio::sync::{Semaphore, broadcast};
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::Engine;
 use crate::handle::Handle;
@@ -31,19 +32,18 @@ impl Engine {
     /// Takes part in the sharing, and has the applications that go to another replica let go. It never returns.
     pub(crate) async fn share_applications(&self) {
         let fence = self.cluster.client().fence();
-        let Some(replica) = &self.replica else {
+        let Some(replica) = self.replica.clone() else {
             fence.set_sole();
             return std::future::pending().await;
         };
-        let let_go = async {
-            loop {
-                let moved = fence.moved();
-                let has_gone = |handle: &Handle| handle.policy().is_some() && self.fence_of(&handle.name).is_foreign();
-                self.registry.wake_where("it moved to another replica", has_gone);
-                moved.await;
-            }
-        };
-        tokio::join!(replica.run(), let_go);
+        // On a task of its own, so that a long list of applications does not delay a renewal.
+        let _task = AbortOnDropHandle::new(tokio::spawn(async move { replica.run().await }));
+        loop {
+            let moved = fence.moved();
+            let has_gone = |handle: &Handle| handle.policy().is_some() && self.fence_of(&handle.name).is_foreign();
+            self.registry.wake_where("it moved to another replica", has_gone);
+            moved.await;
+        }
     }
 
     /// Keeps the fence closed while a pod of Argo CD's controllers exists, or may. It never returns.

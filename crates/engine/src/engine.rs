@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::OptionFuture;
-use jiff::Timestamp;
 use tiphys_cluster::{ApiError, Client, Cluster, Collection, ConnectError, Replica};
 use tiphys_object::GroupKind;
 use tiphys_plan::Lens;
@@ -71,7 +70,7 @@ pub struct Engine {
     pub(crate) parameters: Parameters,
     pub(crate) config: watch::Sender<Arc<Config>>,
     pub(crate) informed: watch::Sender<bool>,
-    pub(crate) replica: Option<Replica>,
+    pub(crate) replica: Option<Arc<Replica>>,
     /// The cluster that holds the Applications. As a destination it is one of `sites`, like any other.
     pub(crate) cluster: Arc<Cluster>,
     pub(crate) sites: Sites,
@@ -132,7 +131,7 @@ impl Engine {
             pace: Pace::default(),
             notifications: Notifications::new(tiphys_notify::Notifier::new(workers.clone(), stop.clone())),
             workers,
-            replica: candidate.map(|host| Replica::new(&client, &namespace, &host)),
+            replica: candidate.map(|host| Replica::new(&client, &namespace, &host).into()),
             namespace,
             parameters,
             cluster,
@@ -153,18 +152,22 @@ impl Engine {
                 self.workers.wait().await;
                 self.events.flush(self).await;
             };
-            if tokio::time::timeout(GRACE, drained).await.is_err() {
-                tracing::warn!("stopping with writes under way; their syncs go on at the next start");
-            }
+            tokio::time::timeout(GRACE, drained).await.is_ok()
         };
+        let mut is_drained = false;
         tokio::select! {
-            () = finished => {}
+            drained = finished => is_drained = drained,
             () = self.share_applications() => {}
             () = self.follow_notifications() => {}
             _ = async { tokio::join!(self.follow_sets(), self.yield_to_argo_cd(), self.provide_default_project(), self.label_clusters()) } => {}
             _ = async { tokio::join!(self.follow_inputs(), self.poll(), self.follow_sidecars(), self.events.send(self)) } => {}
         }
-        OptionFuture::from(self.replica.as_ref().map(Replica::resign)).await;
+        if is_drained {
+            OptionFuture::from(self.replica.as_deref().map(Replica::resign)).await;
+        } else {
+            // A request that is cut off may still arrive, so the Lease has to run out.
+            tracing::warn!("stopping with writes under way; their syncs go on at the next start");
+        }
     }
 
     /// The metrics, in Prometheus's text format.
@@ -217,8 +220,7 @@ impl Engine {
     }
 }
 
-/// The time in whole seconds, as a status stores it.
-pub(crate) fn stamp() -> Timestamp {
-    let now = Timestamp::now();
-    Timestamp::from_second(now.as_second()).unwrap_or(now)
+/// The time as a status stores it.
+pub(crate) fn stamp() -> jiff::Timestamp {
+    tiphys_plan::whole(jiff::Timestamp::now())
 }

@@ -76,8 +76,10 @@ pub(crate) struct Handle {
     pub staked: Mutex<Membership>,
     /// Its stakes come from a plan, and no longer from its status.
     pub planned: Flag,
-    /// Its stakes are those of the newest revision that it has heard of.
-    pub current: Flag,
+    /// A repository of its has changed, and no turn has begun since.
+    pub unread: Flag,
+    /// The turn that began with `unread` has not staked what it declares yet.
+    pub reading: Flag,
     /// The configuration, a repository or the cluster's kinds changed.
     pub stale: Flag,
     /// A followed repository or a plugin's sidecar changed, so the same revisions may render otherwise.
@@ -112,7 +114,8 @@ impl Handle {
             counts: Mutex::default(),
             staked: Mutex::default(),
             planned: Flag::default(),
-            current: Flag::default(),
+            unread: Flag(true.into()),
+            reading: Flag::default(),
             stale: Flag::default(),
             adrift: Flag::default(),
             stirred: Flag::default(),
@@ -152,6 +155,13 @@ impl Handle {
         Some(Waking { cause, at })
     }
 
+    pub fn begin_reading(&self) {
+        if self.unread.is_up() {
+            self.reading.raise();
+            self.unread.take();
+        }
+    }
+
     pub fn touch(&self) {
         self.touched.notify_waiters();
     }
@@ -172,8 +182,10 @@ impl Handle {
         let has = |remotes: &[Remote]| remotes.iter().any(|remote| remote.normalized == url);
         let interests = self.interests.lock();
         if has(&interests.followed) {
+            self.unread.raise();
             self.set_adrift();
         } else if has(&interests.remotes) {
+            self.unread.raise();
             self.wake("its repository changed");
         }
     }

@@ -1,6 +1,7 @@
 //! The order of work: how many turns run at once, and how writes that change nothing in a cluster give way.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -15,12 +16,35 @@ const LANES: usize = 2;
 const BETWEEN_MINOR_WRITES: Duration = Duration::from_millis(10);
 /// A turn holds its Application parsed, so thousands at once would take more memory than everything else.
 const SEATS: usize = 32;
+const SEATS_IN_ALL: usize = 128;
+/// A turn that takes longer than these is waiting for something. It makes room for other routes, and then in its own.
+const LONGEST_IN_ALL: Duration = Duration::from_secs(2);
+const LONGEST_IN_ROUTE: Duration = Duration::from_secs(20);
 
 pub(crate) struct Pace {
     busy: watch::Sender<usize>,
     lanes: Semaphore,
     last_reserved: Mutex<Instant>,
+    /// For what is not urgent, and for what is.
+    halls: [Arc<Semaphore>; 2],
     queues: Mutex<HashMap<(Digest, bool), Weak<Semaphore>>>,
+}
+
+/// Room for one turn.
+pub(crate) struct Seat {
+    in_route: Option<OwnedSemaphorePermit>,
+    in_all: Option<OwnedSemaphorePermit>,
+}
+
+impl Seat {
+    /// Keeps the seat while the future is kept, though not for ever.
+    pub async fn outstay(self) -> Infallible {
+        sleep(LONGEST_IN_ALL).await;
+        drop(self.in_all);
+        sleep(LONGEST_IN_ROUTE).await;
+        drop(self.in_route);
+        std::future::pending().await
+    }
 }
 
 /// Real work, for as long as it is held.
@@ -32,6 +56,7 @@ impl Default for Pace {
             busy: watch::Sender::new(0),
             lanes: Semaphore::new(LANES),
             last_reserved: Instant::now().into(),
+            halls: [(); 2].map(|()| Semaphore::new(SEATS_IN_ALL).into()),
             queues: Mutex::default(),
         }
     }
@@ -48,7 +73,7 @@ impl Pace {
 
     /// Waits for room to take a turn. Each route has its own, so that a dead host holds up only those who need it,
     /// and what is `urgent` does not queue behind a whole fleet.
-    pub async fn seat(&self, route: Digest, urgent: bool) -> Option<OwnedSemaphorePermit> {
+    pub async fn seat(&self, route: Digest, urgent: bool) -> Seat {
         let queue = {
             let mut queues = self.queues.lock();
             if queues.len() == queues.capacity() {
@@ -59,7 +84,8 @@ impl Pace {
             *known = Arc::downgrade(&queue);
             queue
         };
-        queue.acquire_owned().await.ok()
+        let in_route = queue.acquire_owned().await.ok();
+        Seat { in_route, in_all: self.halls[usize::from(urgent)].clone().acquire_owned().await.ok() }
     }
 
     /// The time for one more write that only advances a revision.

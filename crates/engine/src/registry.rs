@@ -1,7 +1,8 @@
 //! The applications that exist, who waits for whom, and each cluster's stakes.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
@@ -15,11 +16,17 @@ use crate::news::{News, UpdateKind};
 use crate::sets::Sets;
 use crate::stakes::{Stake, Stakes};
 
+/// A client that deletes an application and then waits for it to go may come too late to see that.
+const MOST_DELETED: usize = 256;
+const REMEMBERED: Duration = Duration::from_secs(30);
+
 #[derive(Default)]
 struct Index {
     apps: HashMap<Name, Arc<Handle>>,
-    /// The applications that have dependencies.
-    dependents: HashMap<Name, Arc<Handle>>,
+    /// By an application's name, whether it exists or not, those that depend on it.
+    dependents: HashMap<Name, BTreeSet<Name>>,
+    /// The latest to go, each with the time.
+    deleted: VecDeque<(Instant, Arc<Document>)>,
 }
 
 #[derive(Default)]
@@ -52,10 +59,7 @@ impl Registry {
     pub fn receive(&self, document: Document, object: &Value, config: &Config) -> Option<Arc<Handle>> {
         if let Some(handle) = self.get(&document.name) {
             if handle.document().uid == document.uid {
-                self.update(&handle, document);
-                if !handle.planned.is_up() {
-                    presume_stakes(self, &handle, object, config);
-                }
+                self.renew(&handle, document, object, config);
                 return None;
             }
             self.remove(&document.name);
@@ -63,45 +67,77 @@ impl Registry {
         let handle = Arc::new(Handle::new(document));
         self.index.write().apps.insert(handle.name.clone(), handle.clone());
         presume_stakes(self, &handle, object, config);
-        self.tell_dependents(&handle, true);
+        self.tell_dependents(&handle, &[]);
         self.news.tell(UpdateKind::Added, &handle, None);
         Some(handle)
     }
 
+    /// Takes a version that the application's own task has not written.
+    pub fn renew(&self, handle: &Arc<Handle>, document: Document, object: &Value, config: &Config) {
+        // The stakes first: whoever sees the new revision takes them for known.
+        if !handle.planned.is_up() && document.order >= handle.document().order {
+            presume_stakes(self, handle, object, config);
+        }
+        self.update(handle, document);
+    }
+
     pub fn update(&self, handle: &Arc<Handle>, document: Document) {
-        let (fingerprint, dependencies) = (document.fingerprint, document.dependencies.clone());
+        let fingerprint = document.fingerprint;
         let Some(before) = handle.offer(document) else { return };
-        if before.fingerprint != fingerprint {
-            self.tell_dependents(handle, before.dependencies != dependencies);
+        if before.fingerprint != fingerprint && !handle.gone.is_up() {
+            self.tell_dependents(handle, &before.dependencies);
         }
         self.news.tell(UpdateKind::Modified, handle, Some(before));
     }
 
     pub fn remove(&self, name: &str) {
-        let Some(handle) = self.get(name) else { return };
+        let handle = {
+            let mut index = self.index.write();
+            let Some(handle) = index.apps.remove(name) else { return };
+            index.deleted.truncate(MOST_DELETED - 1);
+            index.deleted.push_front((Instant::now(), handle.document()));
+            handle
+        };
         handle.gone.raise();
         handle.staked.lock().leave(&handle);
         handle.bell.notify_one();
-        self.tell_dependents(&handle, true);
-        self.index.write().apps.remove(name);
+        self.tell_dependents(&handle, &handle.document().dependencies);
         self.news.tell(UpdateKind::Deleted, &handle, None);
         handle.touch();
-        self.stakes.lock().values().for_each(|stakes| stakes.recount_orphans());
     }
 
-    /// With `rewired`, the graph of dependencies may have changed, and with it any application's cycle.
-    fn tell_dependents(&self, handle: &Arc<Handle>, rewired: bool) {
-        let has_dependencies = !handle.document().dependencies.is_empty();
+    pub fn lately_deleted(&self, name: &str) -> Option<Arc<Document>> {
+        let index = self.index.read();
+        let mut recent = index.deleted.iter().take_while(|(at, _)| at.elapsed() < REMEMBERED);
+        recent.find(|(_, document)| document.name == name).map(|(_, document)| document.clone())
+    }
+
+    pub fn has_dependents(&self, name: &str) -> bool {
+        self.index.read().dependents.contains_key(name)
+    }
+
+    /// Wakes those that wait for the application, which depended on `before` until now.
+    fn tell_dependents(&self, handle: &Handle, before: &[Name]) {
         let mut index = self.index.write();
-        let was_listed = index.dependents.remove(&handle.name).is_some();
-        for dependent in index.dependents.values() {
-            let waits = dependent.interests.lock().waiting && dependent.document().dependencies.contains(&handle.name);
-            if waits || (rewired && (was_listed || has_dependencies)) {
-                dependent.wake("an application that it depends on changed");
+        let document = handle.document();
+        let now = if handle.gone.is_up() { &[][..] } else { &document.dependencies };
+        for name in before.iter().filter(|name| !now.contains(name)) {
+            if index.dependents.get_mut(name).is_some_and(|others| others.remove(&handle.name) && others.is_empty()) {
+                index.dependents.remove(name);
             }
         }
-        if has_dependencies && !handle.gone.is_up() {
-            index.dependents.insert(handle.name.clone(), handle.clone());
+        now.iter().for_each(|name| _ = index.dependents.entry(name.clone()).or_default().insert(handle.name.clone()));
+        // A cycle that has come or gone passes through those that depend on it, directly or not.
+        let is_rewired = before != now;
+        let (mut seen, mut pending) = (BTreeSet::new(), vec![&handle.name]);
+        while let Some(name) = pending.pop() {
+            let names = index.dependents.get(name).into_iter().flatten().filter(|name| seen.insert(*name));
+            for dependent in names.filter_map(|name| index.apps.get(name)) {
+                if is_rewired || dependent.interests.lock().waiting {
+                    dependent.wake("an application that it depends on changed");
+                }
+                pending.extend(is_rewired.then_some(&dependent.name));
+            }
         }
     }
 }

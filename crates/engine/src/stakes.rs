@@ -1,6 +1,6 @@
 //! Which application cares about which object of one cluster, so that an update wakes only those that it concerns.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use parking_lot::RwLock;
@@ -79,28 +79,28 @@ impl Stakes {
             stakes.iter().map(|stakes| (handle.name.clone(), (handle.clone(), stakes.keys().cloned().collect()))),
         );
         let stakes = stakes.unwrap_or_default();
+        let mut declared = BTreeSet::new();
         for key in before.map(|(_, keys)| keys).unwrap_or_default() {
             let Some(holders) = index.stakes.get_mut(&place(&key)) else { continue };
-            let declared =
-                holders.extract_if(.., |(other, _)| Arc::ptr_eq(other, handle)).any(|(_, stake)| stake.declares());
+            let own: Vec<_> = holders.extract_if(.., |(other, _)| Arc::ptr_eq(other, handle)).collect();
             if holders.is_empty() {
                 index.stakes.remove(&place(&key));
             }
-            if declared && !stakes.get(&key).is_some_and(Stake::declares) {
-                index.stir_around(&key, handle);
+            if handle.gone.is_up() {
+                index.orphan_reporters.get(&key.namespace).into_iter().flatten().for_each(|other| other.stir(None));
             }
+            declared.extend(own.iter().any(|(_, stake)| stake.declares()).then_some(key));
         }
+        let declares = stakes.iter().filter(|(_, stake)| stake.declares()).map(|(key, _)| key.clone()).collect();
+        index.stir_around(declared.symmetric_difference(&declares), handle);
         for (key, stake) in stakes {
-            if stake.declares() {
-                index.stir_around(&key, handle);
-            }
             index.stakes.entry(place(&key)).or_insert_with(|| Vec::with_capacity(1)).push((handle.clone(), stake));
         }
     }
 
-    /// Wakes those that report orphans, since an application came or went.
-    pub fn recount_orphans(&self) {
-        self.index.read().orphan_reporters.values().flatten().for_each(|reporter| reporter.stir(None));
+    /// The applications that deploy here.
+    pub fn members(&self) -> Vec<Arc<Handle>> {
+        self.index.read().members.values().map(|(handle, _)| handle.clone()).collect()
     }
 
     pub fn report_orphans(&self, handle: &Arc<Handle>, namespace: Option<&str>) {
@@ -144,8 +144,9 @@ impl Stake {
 
 impl Index {
     /// Whether others may prune an object, or its namespace, depends on who declares it.
-    fn stir_around(&self, key: &ObjectKey, besides: &Arc<Handle>) {
-        let places = [place(key), place(&ObjectKey::new("", "Namespace", "", &key.namespace))];
+    fn stir_around<'k>(&self, keys: impl Iterator<Item = &'k ObjectKey>, besides: &Arc<Handle>) {
+        let places: BTreeSet<Place> =
+            keys.flat_map(|key| [place(key), place(&ObjectKey::new("", "Namespace", "", &key.namespace))]).collect();
         let holders = places.iter().filter_map(|place| self.stakes.get(place)).flatten();
         let pruners =
             holders.filter(|(other, stake)| matches!(stake, Stake::Follows(None)) && !Arc::ptr_eq(other, besides));
@@ -219,7 +220,7 @@ impl Observer for Relay {
     }
 
     fn kinds_changed(&self, kind: Option<&GroupKind>) {
-        let members: Vec<_> = self.stakes.index.read().members.values().map(|(handle, _)| handle.clone()).collect();
+        let members = self.stakes.members();
         let is_concerned = |handle: &&Arc<Handle>| kind.is_none_or(|kind| handle.interests.lock().kinds.contains(kind));
         members.iter().filter(is_concerned).for_each(|handle| handle.wake("the kinds of its cluster changed"));
     }

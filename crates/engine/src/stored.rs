@@ -26,7 +26,7 @@ impl Stored {
 
     /// Its name.
     pub fn name(&self) -> &str {
-        &self.0.bare_name
+        self.0.bare_name.as_str()
     }
 
     /// Its name in tracking marks.
@@ -83,6 +83,12 @@ impl Engine {
         (stored.namespace() == namespace).then_some(stored)
     }
 
+    /// The last version of an Application that went within the last half minute.
+    pub fn lately_deleted(&self, namespace: &str, name: &str) -> Option<Stored> {
+        let document = self.registry.lately_deleted(&instance(namespace, name, &self.namespace));
+        document.map(Stored).filter(|stored| stored.namespace() == namespace)
+    }
+
     /// Every change to an Application from now on.
     pub fn subscribe(&self) -> Subscription {
         self.registry.news.subscribe()
@@ -101,7 +107,7 @@ impl Engine {
         let arrival = async { while known().is_none() && news.next().await.is_some() {} };
         let _ = tokio::time::timeout(WATCH_LAG, arrival).await;
         if let Some(handle) = known().filter(|handle| handle.document().order < stored.version()) {
-            self.registry.update(&handle, Document::new(&mut object, &self.namespace));
+            self.registry.renew(&handle, Document::new(&mut object, &self.namespace), &object, &self.config());
         }
         stored
     }

@@ -21,10 +21,9 @@ use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use jiff::Timestamp;
-use tiphys_cluster::{Backoff, Cluster, Share};
+use tiphys_cluster::{Backoff, Cluster, Fence};
 use tiphys_object::{Digest, Name};
 use tiphys_plan::{Effect, Memo, Notice, Trouble};
-use tokio::sync::OwnedSemaphorePermit;
 use tracing::Instrument;
 
 pub(crate) use self::inspect::Inspection;
@@ -39,14 +38,13 @@ use crate::Engine;
 use crate::app::App;
 use crate::handle::Handle;
 use crate::metrics::CURRENT;
+use crate::pace::Seat;
 
 /// For an application or a set whose turn went wrong.
 pub(crate) const BACKOFF: Backoff = Backoff { first: Duration::from_secs(1), longest: Duration::from_secs(120) };
 
 /// How long an application whose folders a commit left alone lets others go first.
 const STANDING_BACK: Duration = Duration::from_millis(250);
-/// A turn that takes longer than this is waiting for something, and makes room for another.
-const LONGEST_SEAT: Duration = Duration::from_secs(20);
 
 /// Why a turn ended before its work was done.
 #[derive(Debug)]
@@ -65,9 +63,10 @@ struct Worker {
     handle: Arc<Handle>,
     /// The destination, once a turn has reached it.
     cluster: Arc<Cluster>,
-    share: Share,
-    /// The spell of being allowed to write in which the last turn ran.
-    term: u32,
+    /// What its writes pass. It is that of the last turn, and closed for good if the share has been away since.
+    fence: Fence,
+    /// Since when this process had been allowed to write, at the last turn.
+    term: Option<Instant>,
     /// The fingerprint of the Application as the last turn left it.
     seen: Option<Digest>,
     /// A status that we sent, and the status that the server made of it.
@@ -108,10 +107,10 @@ impl Worker {
     fn new(engine: Arc<Engine>, handle: Arc<Handle>) -> Self {
         Self {
             cluster: engine.cluster.clone(),
-            share: Share::of(&handle.name),
+            fence: engine.fence_of(&handle.name),
             engine,
             handle,
-            term: 0,
+            term: None,
             seen: None,
             written: None,
             head: None,
@@ -132,9 +131,9 @@ impl Worker {
 
     async fn run(&mut self) {
         // Boxed, so that a sleeping application does not carry the state of a turn.
-        while self.await_cause().await {
-            let Some(pass) = Box::pin(self.await_pass()).await else { break };
+        while self.await_cause().await && Box::pin(self.await_fence()).await {
             let seat = Box::pin(self.await_seat()).await;
+            let Some(pass) = Box::pin(self.enter()).await else { continue };
             Box::pin(self.take_turn(seat)).await;
             drop(pass);
             if self.postponed.is_some() {
@@ -147,10 +146,13 @@ impl Worker {
         }
     }
 
-    async fn await_seat(&self) -> Option<OwnedSemaphorePermit> {
+    async fn await_seat(&self) -> Seat {
         let (pace, document) = (&self.engine.pace, self.handle.document());
-        let is_urgent =
-            || self.seen.is_some_and(|seen| self.handle.stirred.is_up() || seen != self.handle.document().fingerprint);
+        let is_urgent = || {
+            let document = self.handle.document();
+            document.is_asked
+                || self.seen.is_some_and(|seen| self.handle.stirred.is_up() || seen != document.fingerprint)
+        };
         let in_line = async {
             let seat = pace.seat(document.route, false).await;
             if self.head.is_none() || !Box::pin(self.seems_untouched(&document)).await {
@@ -172,13 +174,13 @@ impl Worker {
         }
     }
 
-    async fn take_turn(&mut self, seat: Option<OwnedSemaphorePermit>) {
+    async fn take_turn(&mut self, seat: Seat) {
         if self.is_stopping() {
             return;
         }
         let began = Instant::now();
         (self.alarm, self.troubled) = (None, false);
-        self.handle.current.take();
+        self.handle.begin_reading();
         let was_woken = self.handle.stale.take() | self.handle.stirred.take();
         let document = self.handle.document();
         match self.seen.replace(document.fingerprint) {
@@ -187,21 +189,16 @@ impl Worker {
             _ if !was_woken => self.handle.note("a time that it waited for came"),
             _ => {}
         }
-        let vacate = async {
-            tokio::time::sleep(LONGEST_SEAT).await;
-            drop(seat);
-            std::future::pending().await
-        };
         let outcome = tokio::select! {
             outcome = AssertUnwindSafe(Box::pin(self.turn(App::read(&document)))).catch_unwind() => outcome,
-            never = vacate => never,
+            never = seat.outstay() => match never {},
         };
         match outcome {
             Ok(outcome) => self.conclude(outcome),
             Err(_) => Box::pin(self.recover()).await,
         }
         self.schedule_retry();
-        self.handle.current.raise();
+        self.handle.reading.take();
         self.handle.touch();
         let server = self.handle.policy().map(|policy| policy.cluster.server.clone()).unwrap_or_default();
         self.engine.metrics.count_reconcile(&document.namespace, &server, began.elapsed());

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use serde_json::{Value, json};
-use tiphys_cluster::{Collection, Refusal, Share};
+use tiphys_cluster::{Collection, Refusal};
 use tiphys_notify::{Hold, Question, Subject};
 use tiphys_object::Fields;
 use tiphys_render::{AppIdentity, Details};
@@ -78,7 +78,7 @@ impl Subject for Followed {
         // The UID keeps the write from a successor of the same name.
         let patch = json!({"metadata": {"uid": self.uid(), "annotations": {names::NOTIFIED: annotation}}});
         let applications = Collection::new(names::API_VERSION, "applications", self.stored.namespace());
-        let client = self.engine.cluster.client().within(Share::of(self.name()));
+        let client = self.engine.cluster.client().behind(&self.engine.fence_of(self.name()));
         Box::pin(async move {
             match client.patch(&applications, self.stored.name(), &patch).await {
                 Ok(stored) => Ok(Some(stored.text(&["metadata", "resourceVersion"]).parse().unwrap_or_default())),

@@ -58,6 +58,8 @@ pub(super) struct Worker {
     basis: Option<Digest>,
     /// When what was refused is tried again, and the pause that led there.
     retry: Option<(Instant, Duration)>,
+    /// Since when this process had been allowed to write, at the last turn.
+    term: Option<Instant>,
 }
 
 pub(super) async fn work(engine: Arc<Engine>, handle: Arc<Handle>) {
@@ -98,6 +100,7 @@ impl Worker {
             generated: None,
             basis: None,
             retry: None,
+            term: None,
             engine,
             handle,
             document,
@@ -139,6 +142,11 @@ impl Worker {
             || self.handle.document().fingerprint != self.document.fingerprint
             || !*self.engine.registry.sets.in_sight.borrow()
             || !self.engine.cluster.client().fence().is_open()
+            || self.present_term() != self.term
+    }
+
+    fn present_term(&self) -> Option<Instant> {
+        self.engine.cluster.client().fence().term().map(Into::into)
     }
 
     async fn take_turn(&mut self) {
@@ -182,6 +190,11 @@ impl Worker {
         self.adopt(self.handle.document());
         self.handle.stirred.take();
         let refresh = self.set.annotation(names::APPLICATION_SET_REFRESH).is_some();
+        // What was fetched while another replica ran the sets may be older than what that one has acted on.
+        let term = self.present_term();
+        if std::mem::replace(&mut self.term, term) != term {
+            (self.generated, self.fetched) = (None, Fetched::default());
+        }
         let is_new = self.generated != Some(self.document.spec);
         let is_due = self.handle.stale.take() || self.fetched.due().is_some_and(|due| due <= Instant::now());
         if self.namespace_uid.is_none() && !self.set.effective_policy(&self.engine.parameters.sets).delete {
@@ -191,7 +204,7 @@ impl Worker {
             self.fetched = Fetched::default();
         } else if is_new || refresh || is_due {
             // Whoever edits a set has usually just pushed.
-            self.generate((is_new || refresh).then_some(self.document.received)).await;
+            self.generate(Some(self.document.received).max(term).filter(|_| is_new || refresh)).await;
         }
         Ok(refresh)
     }

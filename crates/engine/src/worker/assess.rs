@@ -80,10 +80,10 @@ impl Worker {
             .orphans()
             .map(|_| Name::from(&app.spec.destination.namespace))
             .filter(|name| !name.is_empty());
-        if namespace != self.orphans_in {
+        if namespace != self.orphans_in && !self.handle.gone.is_up() {
             self.engine.registry.stakes(&policy.cluster.server).report_orphans(&self.handle, namespace.as_deref());
-            self.orphans_in = namespace;
         }
+        self.orphans_in = namespace;
         kinds.extend(cluster.discovery().namespaced_kinds().filter(|_| self.orphans_in.is_some()).cloned());
         kinds.iter().for_each(|kind| cluster.watch(kind, None, Depth::Metadata));
         kinds

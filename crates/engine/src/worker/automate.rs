@@ -10,7 +10,7 @@ use tiphys_spec::{Destination, Operation, WindowVerdict};
 use super::Worker;
 use super::load::{Loaded, at_target_revisions, revisions_of};
 use super::publish::Draft;
-use crate::app::App;
+use crate::app::{App, Track};
 use crate::handle::Handle;
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
@@ -66,25 +66,37 @@ impl Worker {
     }
 
     /// A commit may move an object from one application to another, which has to read it before this one prunes.
-    pub(super) fn is_early_to_prune(&mut self, next: Option<&Operation>, plan: &Plan, head: &Loaded) -> bool {
+    pub(super) fn is_early_to_prune(
+        &mut self,
+        next: Option<&Operation>,
+        plan: &Plan,
+        policy: &Policy,
+        head: &Loaded,
+    ) -> bool {
         // At first, the news of the commit may not have reached everybody.
         let is_first_look = self.pruning_since.is_none();
         let since = self.pruning_since.take().unwrap_or_else(Instant::now);
         let prunes = next.and_then(|operation| operation.sync.as_ref()).is_some_and(|sync| sync.prune)
             && plan.entries.iter().any(|entry| matches!(entry.action, Action::Prune { .. }));
-        let (own, reached) = (self.handle.document(), Digest::of(&head.revisions));
+        let own = self.handle.document();
         let lags = |other: &Handle| {
             let theirs = other.document();
-            (theirs.route, theirs.revisions.0) == (own.route, own.revisions.0)
-                && theirs.revisions.1.is_some_and(|theirs| theirs != reached)
-                && (theirs.uid != own.uid && !theirs.deleting)
-                && (is_first_look
-                    || other.stale.is_up()
-                    || !other.current.is_up()
-                    || self.engine.fence_of(&other.name).is_foreign())
+            let is_behind = |(ours, revision): (&Track, &String)| {
+                let same = theirs.tracks.iter().filter(|track| track.repository == ours.repository);
+                let mut elsewhere =
+                    same.filter(|track| track.reached.is_some_and(|at| at != Digest::of(revision.as_str())));
+                match self.engine.fence_of(&other.name).is_foreign() {
+                    // Of another replica's work, only the status tells.
+                    true => elsewhere.any(|track| track.asked == ours.asked),
+                    false => {
+                        elsewhere.next().is_some() && (is_first_look || other.unread.is_up() || other.reading.is_up())
+                    }
+                }
+            };
+            theirs.uid != own.uid && !theirs.deleting && own.tracks.iter().zip(&head.revisions).any(is_behind)
         };
-        let waits =
-            prunes && since.elapsed() < LONGEST_WAIT_TO_PRUNE && self.engine.registry.all().iter().any(|it| lags(it));
+        let neighbours = || self.engine.registry.stakes(&policy.cluster.server).members();
+        let waits = prunes && since.elapsed() < LONGEST_WAIT_TO_PRUNE && neighbours().iter().any(|it| lags(it));
         if waits {
             self.pruning_since = Some(since);
             self.set_alarm(Timestamp::now().checked_add(BETWEEN_LOOKS.max(since.elapsed() / 4)).ok());

@@ -25,7 +25,7 @@ impl Worker {
             Ok(user) => user,
             Err(why) => return vec![Outcome::Failed(why); effects.len()],
         };
-        let (cluster, client) = (&self.cluster, &self.cluster.client().within(self.share).acting_as(user.as_deref()));
+        let (cluster, client) = (&self.cluster, &self.cluster.client().behind(&self.fence).acting_as(user.as_deref()));
         let pending: Vec<_> =
             effects.iter().map(|effect| Box::pin(perform(cluster, client, effect, policy, options, dry_run))).collect();
         let results: Vec<_> = futures::stream::iter(pending).buffered(MOST_AT_ONCE).collect().await;

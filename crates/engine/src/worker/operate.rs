@@ -42,7 +42,7 @@ impl Worker {
     /// Brings the operation in memory into line with the stored one.
     pub(super) fn take_up_operation(&mut self, app: &App) {
         let stored = app.status.operation_state.as_ref();
-        self.running.take_if(|_| stored.is_some_and(|stored| stored.phase.is_finished()));
+        self.running.take_if(|running| stored.unwrap_or(running.run.outline()).phase.is_finished());
         if self.running.is_none() {
             self.running = stored
                 .filter(|stored| !stored.phase.is_finished())

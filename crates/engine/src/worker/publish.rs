@@ -106,7 +106,10 @@ impl Draft {
         }
         let subject = |status: &ApplicationStatus| Digest::of(&(status.sync.revisions(), &status.sync.compared_to));
         // Clients take a sync for unfinished until the comparison is as recent as its end.
-        let unchanged = app.refresh().is_none() && subject(status) == subject(stored) && !self.ends_operation;
+        let ended = status.operation_state.as_ref().filter(|it| it.phase.is_finished()).and_then(|it| it.finished_at);
+        let unchanged = app.refresh().is_none()
+            && subject(status) == subject(stored)
+            && ended.filter(|_| ended <= now) <= stored.reconciled_at;
         status.reconciled_at = stored.reconciled_at.filter(|_| unchanged).or(now);
         status.controller_namespace = namespace.to_owned();
 
@@ -157,7 +160,8 @@ impl Worker {
         if patch == json!({}) {
             return Ok(());
         }
-        if exact.is_none() && only_advances_revision(&patch, &app.status, &draft.status) {
+        let is_awaited = || self.engine.registry.has_dependents(&self.handle.name);
+        if exact.is_none() && only_advances_revision(&patch, &app.status, &draft.status) && !is_awaited() {
             let due = postponed.map_or_else(|| self.engine.pace.reserve(), |earlier| earlier.due);
             if Instant::now() < due + PATIENCE {
                 self.postponed = Some(Postponed { due, patch: Packed::new(&patch), meant, on: self.seen }.into());
@@ -204,7 +208,7 @@ impl Worker {
     /// A change to the Application that no turn reads, such as a label, does not make the patch out of date.
     /// An `exact` status is stored whole.
     async fn write(&mut self, app: &App, mut patch: Value, exact: Option<&Value>) -> Result<Value, Interrupted> {
-        let (client, name) = (self.engine.cluster.client().within(self.share), app.raw.text(&["metadata", "name"]));
+        let (client, name) = (self.engine.cluster.client().behind(&self.fence), app.raw.text(&["metadata", "name"]));
         let applications =
             Collection::new(names::API_VERSION, "applications", app.raw.text(&["metadata", "namespace"]));
         let mut version = app.raw.at(&["metadata", "resourceVersion"]).clone();

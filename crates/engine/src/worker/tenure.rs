@@ -13,27 +13,34 @@ use crate::registry::presume_stakes;
 const BETWEEN_READS: Duration = Duration::from_secs(1);
 
 impl Worker {
-    /// Waits until this process may write the application, or returns nothing if there will be no more turns.
-    pub(super) async fn await_pass(&mut self) -> Option<Pass> {
+    /// Waits until this process may write the application, or returns false if there will be no more turns.
+    pub(super) async fn await_fence(&mut self) -> bool {
         let fence = self.engine.fence_of(&self.handle.name);
         while !self.is_stopping() {
             if fence.is_foreign() && self.seen.is_some() {
                 self.let_go();
             }
-            let pass = tokio::select! {
+            tokio::select! {
                 biased;
-                pass = fence.pass() => pass,
-                () = self.handle.bell.notified() => continue,
-                () = self.engine.stop.cancelled() => continue,
-            };
-            if pass.term == self.term || self.take_over().await {
-                self.term = pass.term;
-                return Some(pass);
+                () = fence.opened() => return true,
+                () = self.handle.bell.notified() => {}
+                () = self.engine.stop.cancelled() => {}
             }
+        }
+        false
+    }
+
+    /// The pass for one turn, unless the share has gone meanwhile.
+    pub(super) async fn enter(&mut self) -> Option<Pass> {
+        let pass = self.engine.fence_of(&self.handle.name).try_pass().await?;
+        let term = Some(pass.term.into_std());
+        if term != self.term && !self.take_over().await {
             drop(pass);
             tokio::time::sleep(BETWEEN_READS).await;
+            return None;
         }
-        None
+        (self.term, self.fence) = (term, pass.fence.clone());
+        Some(pass)
     }
 
     /// Another controller may have been at work meanwhile. An operation that it has ended must not be carried on
@@ -43,7 +50,7 @@ impl Worker {
         if self.engine.replica.is_none() {
             return true;
         }
-        (self.head, self.lapsed) = (None, true);
+        self.head = None;
         let document = self.handle.document();
         if App::read(&document).operation.is_none() {
             return true;
@@ -65,6 +72,7 @@ impl Worker {
         *handle.interests.lock() = Default::default();
         (*handle.memo.lock(), *handle.head.lock()) = (Memo::default(), None);
         handle.planned.take();
+        handle.unread.raise();
         presume_stakes(&engine.registry, &handle, &handle.document().body.unpack(), &engine.config());
         *self = Self::new(engine, handle);
     }

@@ -39,14 +39,14 @@ impl Worker {
         loop {
             let ended = self.operate(&mut app, &mut draft, footing.as_ref()).await?;
             let plan = self.describe(&app, &mut draft, footing.as_ref()).await;
-            self.handle.current.raise();
+            self.handle.reading.take();
             let mut next = None;
             if self.running.is_none() || ended {
                 next = app.operation.clone().filter(|_| !draft.ends_operation);
                 if let (Ok(Footing { policy, head: Ok(head) }), Some(plan), None) = (&footing, &plan, &next) {
                     self.execute(&plan.releases(&policy.instance), policy, &policy.options, false).await;
                     next = self.automate(&app, &mut draft, plan, policy, head).await;
-                    if self.is_early_to_prune(next.as_ref(), plan, head) {
+                    if self.is_early_to_prune(next.as_ref(), plan, policy, head) {
                         next = None;
                     }
                 }
@@ -60,15 +60,14 @@ impl Worker {
                 // The end of one operation is stored by itself, so that it can be seen.
                 return if has_sequel { Err(Interrupted::Outdated) } else { Ok(()) };
             };
-            if let Ok(Footing { head: Ok(head), .. }) = &footing
-                && is_whole(&operation)
-            {
-                self.mooring = Some(head.mooring());
-            }
+            let moors = is_whole(&operation);
             let running = self.prepare(operation, &app, footing.as_ref().ok()).await;
             draft.begin(running.run.state());
             self.publish(&mut app, &mut draft).await?;
             self.running = Some(running);
+            if let (Ok(Footing { head: Ok(head), .. }), true) = (&footing, moors) {
+                self.mooring = Some(head.mooring());
+            }
         }
     }
 
@@ -83,6 +82,8 @@ impl Worker {
         if std::mem::replace(&mut self.lapsed, true) {
             app.received = Instant::now();
         }
+        // Nor did this replica, while the application was another's.
+        app.received = app.received.max(self.term.unwrap_or(app.received));
         let policy = self.admit(app).map_err(|flaw| Notice::new(Trouble::InvalidSpecError, flaw))?;
         self.reach(&policy).await.map_err(|error| Notice::new(Trouble::ComparisonError, error))?;
         self.lapsed = false;
