@@ -7,6 +7,7 @@ mod demo;
 mod health;
 mod input;
 mod manifests;
+mod memory;
 mod output;
 mod plan;
 mod preview;
@@ -19,9 +20,6 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// A GitOps controller for Kubernetes that replaces Argo CD with one binary.
 #[derive(Parser)]
