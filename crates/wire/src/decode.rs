@@ -9,7 +9,7 @@ use crate::table::{Count, Field, Kind, Message, Presence};
 use crate::{MOST_DEPTH, Malformed};
 
 /// Two bytes of protobuf can become hundreds in memory, so a limit on bytes is not enough.
-const MOST_VALUES: usize = 250_000;
+pub(crate) const MOST_VALUES: usize = 250_000;
 
 /// A field's content before its type is known.
 #[derive(Clone, Copy)]

@@ -175,8 +175,8 @@ fn paths_and_queries_fill_fields_by_their_type() {
 
 #[test]
 fn bodies_are_checked_and_the_path_outranks_them() {
-    let body = r#"{"name": "other", "ID": "3", "prune": null, "unknown": null}"#;
-    let request = json!({"name": "a", "id": 3, "unknown": null});
+    let body = r#"{"name": "other", "ID": "3", "prune": null, "applicationName": "other"}"#;
+    let request = json!({"name": "a", "id": 3});
     assert_eq!(rest("POST", "/api/v1/applications/a/rollback?prune=true", body), Ok(("Rollback", request)));
     let update = rest("PUT", "/api/v1/applications/a?validate=false&application.spec.project=p", "{}").unwrap().1;
     assert_eq!(update, json!({"application": {"metadata": {"name": "a"}}, "validate": false}));
@@ -185,6 +185,13 @@ fn bodies_are_checked_and_the_path_outranks_them() {
     assert_eq!(upload, json!([{"query": {}}, {"chunk": {}}]));
 
     let refusal = |path: &str, body: &str| rest("POST", path, body).unwrap_err();
+    for flood in ["{}".repeat(50_001), format!(r#"{{"chunk": {{"a": [{}0]}}}}"#, "0,".repeat(50_000))] {
+        let said = refusal("/api/v1/applications/manifestsWithFiles", &flood);
+        assert_eq!(said, "the request goes past the limit of 50000 values");
+    }
+    let flood = format!(r#"{{"a": "\\", "b": [{}0]}}"#, "0,".repeat(250_000));
+    assert_eq!(refusal("/api/v1/session", &flood), "the request goes past the limit of 250000 values");
+    assert!(rest("POST", "/api/v1/session", &json!({"username": "\",".repeat(250_001)}).to_string()).is_ok());
     let wrong = r#"{"spec": {"sources": [{}, {"path": 12345}]}}"#;
     assert_eq!(refusal("/api/v1/applications", wrong), "application.spec.sources[1].path must be a string");
     assert_eq!(refusal("/api/v1/session", "[]"), "the request must be an object");
