@@ -24,8 +24,8 @@ pub enum RuleError {
         /// The keyword, function or operator.
         word: String,
     },
-    /// A jq expression that used up its steps.
-    #[error("the jq expression {0:?} takes too many steps")]
+    /// A jq expression that is past the limit on its size or its steps.
+    #[error("the jq expression {0:?} is too long, or takes too many steps")]
     TooLong(String),
     /// A jq expression whose values could fill the memory.
     #[error("the jq expression {0:?} builds too much: a path expression may build one list or object, or four strings")]

@@ -127,7 +127,10 @@ fn memory_bytes(run: &Run) -> u64 {
 
 fn explain(run: &Run, scratch: &Scratch, failure: &Failure) -> RenderError {
     let message = match failure {
-        Failure::Failed { status, .. } if status.signal().is_some() => {
+        // Go ends with 2 when it runs out of memory, after a list of calls so long that the cause is lost.
+        Failure::Failed { status, .. }
+            if status.signal().is_some() || (status.code() == Some(2) && !failure.to_string().contains("panic: ")) =>
+        {
             let limit = memory_bytes(run) >> 20;
             format!("it was stopped by {status}; it may nest too deeply, or need more than the limit of {limit} MiB")
         }

@@ -93,3 +93,12 @@ async fn a_tool_that_runs_too_long_is_ended() {
     world.commit(&[("helm/Chart.yaml", &chart("demo", "")), ("helm/templates/a.yaml", &endless)]).await;
     world.refuses("helm", "helm failed: not finished after 1 s").await;
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_tool_that_runs_out_of_memory_says_so() {
+    let world = World::new();
+    let greedy = r#"# {{ repeat 5000000000 "x" | len }}"#;
+    world.commit(&[("helm/Chart.yaml", &chart("demo", "")), ("helm/templates/a.yaml", greedy)]).await;
+    world.refuses("helm", "more than the limit of 4096 MiB").await;
+}
