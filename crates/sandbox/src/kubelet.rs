@@ -52,8 +52,12 @@ async fn settle(api: &Api, pod: &Value) -> reqwest::Result<()> {
     let path = format!("/api/v1/namespaces/{}/pods/{}", text(&metadata["namespace"]), text(&metadata["name"]));
     let status = final_status(&pod["spec"], &format!("{:.0}", jiff::Timestamp::now()));
     let is_pending = pod["status"]["phase"] == "Pending" && metadata["deletionTimestamp"].is_null();
+    // A deletion that is cut off halfway leaves a pod with no time left and nothing that holds it.
+    let is_ours_to_remove = metadata["deletionGracePeriodSeconds"]
+        .as_i64()
+        .is_some_and(|left| left > 0 || metadata["finalizers"].is_null());
     let request = match status.filter(|_| is_pending) {
-        _ if metadata["deletionGracePeriodSeconds"].as_i64() > Some(0) => {
+        _ if is_ours_to_remove => {
             let at_once = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}});
             api.request(Method::DELETE, &path).json(&at_once)
         }

@@ -186,10 +186,13 @@ impl Judge {
         if let Some((kind, name)) = model.head().keys().find(|key| !self.live.contains_key(key)) {
             return Some(format!("{kind} {name} is missing"));
         }
+        let were_tidied = self.operations.last().is_some_and(|operation| operation.needs_hooks);
         for (key @ (kind, name), object) in &self.live {
             let is_right = match model.head().get(key) {
                 Some(declared) => (declared.serial, declared.owner) == (serial(object), owner(object)),
-                None if name == HOOKS[0] => object["metadata"]["finalizers"].is_null(),
+                None if name == HOOKS[0] || (name.starts_with("hook-") && !were_tidied) => {
+                    object["metadata"]["finalizers"].is_null()
+                }
                 None => is_kept(name),
             };
             let is_doomed = self.excused.contains(object.text(&["metadata", "uid"]));

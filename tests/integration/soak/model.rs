@@ -12,7 +12,7 @@ use crate::harness::{config_map, deployment, marked, with, yaml};
 
 /// The application with hooks.
 pub const WAVES: &str = "waves";
-/// How the names of its hooks begin. Only the first outlives a sync.
+/// How the names of its hooks begin. Only the first outlives a sync that succeeds.
 pub const HOOKS: [&str; 3] = ["hook-migrate", "hook-fleeting", "hook-smoke"];
 const ROOTS: [&str; 7] = ["plain", WAVES, "keeper", "left", "right", "kustomized", "parent"];
 const MOVER: &str = "mover";
@@ -184,7 +184,8 @@ fn hooks() -> [Value; 3] {
     let [migrate, fleeting, smoke] = HOOKS;
     let pod =
         yaml("{apiVersion: v1, kind: Pod, spec: {restartPolicy: Never, containers: [{name: main, image: task}]}}");
-    let passing = |hook, phase| marked(marked(hook, "hook", phase), "hook-delete-policy", "HookSucceeded");
+    let passing =
+        |hook, phase| marked(marked(hook, "hook", phase), "hook-delete-policy", "BeforeHookCreation,HookSucceeded");
     [
         marked(with(pod.clone(), &format!("metadata: {{name: {migrate}}}")), "hook", "PreSync"),
         marked(passing(config_map(fleeting, "1"), "Sync"), "sync-wave", "1"),
