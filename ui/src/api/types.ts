@@ -347,8 +347,6 @@ export interface Settings {
   userLoginsDisabled?: boolean;
   oidcConfig?: { name?: string } | null;
   dexConfig?: { connectors?: { name?: string }[] } | null;
-  uiBannerContent?: string;
-  uiBannerURL?: string;
 }
 
 export interface User {

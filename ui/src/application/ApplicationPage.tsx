@@ -33,6 +33,7 @@ export default function ApplicationPage({ namespace, name }: Named) {
   if (live.gone) {
     return (
       <Empty
+        alone
         icon={live.deleted ? Trash2 : SearchX}
         title={live.deleted ? `${name} has been deleted` : `${name} cannot be shown`}
       >

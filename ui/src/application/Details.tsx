@@ -7,7 +7,7 @@ import { Links } from './Links';
 
 export default function Details() {
   const { app } = useCurrent();
-  const { labels = {}, annotations = {} } = editablePart(app).metadata;
+  const { labels = {} } = app.metadata;
   const images = app.status?.summary?.images;
   const lines = (values: React.ReactNode[]) =>
     values.length > 0 && values.map((value, index) => <div key={index}>{value}</div>);
@@ -24,7 +24,7 @@ export default function Details() {
               'Labels',
               Object.keys(labels).length > 0 && <Chips of={Object.entries(labels).map((it) => it.join('='))} />,
             ],
-            ['Annotations', lines(Object.entries(annotations).map((it) => it.join(': ')))],
+
             ...(app.spec.info ?? []).map((it): [string, React.ReactNode] => [it.name, <OuterLink url={it.value} />]),
             ['Conditions', lines((app.status?.conditions ?? []).map((it) => `${it.type}: ${it.message}`))],
           ]}

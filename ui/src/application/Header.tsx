@@ -10,7 +10,7 @@ import { toast, toastFailure } from '../kit/Toasts';
 import { Ago, Facts, Revisions } from '../kit/values';
 import { shortRepository } from '../lib/text';
 import { DELETING } from '../list/items';
-import { automationOf, clusterName, owningSet, revisionsOf, setPath, sourcesOf } from '../model/application';
+import { automationOf, clusterName, isRunning, owningSet, revisionsOf, setPath, sourcesOf } from '../model/application';
 import { DeleteDialog } from '../plan/DeleteDialog';
 import { useAppDenial, useCurrent, useSyncObstacle } from './context';
 
@@ -104,7 +104,7 @@ function Strip() {
           operation?.operation.sync?.dryRun ? 'Last dry run' : 'Last sync',
           operation ? (
             <>
-              <Mark of={PHASE[operation.phase]} /> <Ago time={operation.finishedAt ?? operation.startedAt} />
+              <Mark of={PHASE[operation.phase]} /> {!isRunning(operation.phase) && <Ago time={operation.finishedAt} />}
             </>
           ) : (
             'never'

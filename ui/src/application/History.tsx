@@ -59,7 +59,7 @@ export function History({ onStarted }: { onStarted: () => void }) {
           By: (entry) => initiatorName(entry.initiatedBy),
           Actions: (entry) => (
             <Button icon={Undo2} blocked={obstacle} onClick={() => setChosen(entry)}>
-              {entry === entries[0] ? 'Redeploy…' : 'Roll back…'}
+              Roll back…
             </Button>
           ),
         }}

@@ -10,7 +10,7 @@ import { Ago } from '../kit/values';
 import { toggled } from '../lib/collections';
 import { useQueryString, useShortcut } from '../lib/page';
 import { matcher, number } from '../lib/text';
-import { RESOURCE_FILTERS, type Resource } from '../model/resources';
+import { isIgnored, RESOURCE_FILTERS, type Resource } from '../model/resources';
 import { StandingMark } from '../resource/StandingMark';
 import { KindIcon } from '../kit/KindIcon';
 import { useCurrent, useSyncObstacle } from './context';
@@ -115,8 +115,8 @@ function ResourceTable({
               onChange={() => onToggle(key)}
             />
           ),
-        Name: ({ ref }) => (
-          <button type="button" className="link" onClick={() => inspect(ref)}>
+        Name: ({ ref, status }) => (
+          <button type="button" className={isIgnored(status) ? 'link muted' : 'link'} onClick={() => inspect(ref)}>
             {ref.name}
           </button>
         ),

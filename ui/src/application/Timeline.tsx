@@ -42,7 +42,7 @@ function Stage({ title, tasks, running }: { title: string; tasks: Task[]; runnin
   return (
     <li>
       <Mark of={overall} shape="icon" />
-      <h3>{title}</h3>
+      <h2>{title}</h2>
       <div className="card">
         <ul className="lines">
           {shown.map((task) => (

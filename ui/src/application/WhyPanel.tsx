@@ -6,6 +6,7 @@ import type { Topic } from '../api/types';
 import { Button } from '../kit/Button';
 import { look, Mark, type Look } from '../kit/marks';
 import { Failure } from '../kit/states';
+import { capitalised } from '../lib/text';
 import { keyOf } from '../model/application';
 import { Approval } from './Approval';
 import { useCurrent } from './context';
@@ -43,7 +44,7 @@ export function WhyPanel() {
               <li key={index}>
                 <Mark of={TOPICS[topic]} />
                 <span className="prose">
-                  {message}{' '}
+                  {capitalised(message)}{' '}
                   {object && keys.has(keyOf(object)) && (
                     <button
                       type="button"

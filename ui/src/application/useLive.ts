@@ -10,11 +10,11 @@ export function useLive(id: Named) {
   const derived = useMemo(() => ['derived', id.namespace, id.name], [id]);
   // A watch is silent about what is missing; this says so, also after a lost connection.
   const fetched = useQuery({ queryKey: ['application', id], queryFn: () => getApplication(id), gcTime: 0 });
-  const [event, setEvent] = useState<{ type: string; application: Application }>();
+  const [event, setEvent] = useState<{ type: string; application: Application; at: number }>();
   const [tree, setTree] = useState<{ data?: Tree; error?: Error }>({});
   const deleted = event?.type === 'DELETED';
 
-  useEffect(() => watchApplication(id, setEvent), [id]);
+  useEffect(() => watchApplication(id, (news) => setEvent({ ...news, at: Date.now() })), [id]);
   const uid = (event?.application ?? fetched.data)?.metadata.uid;
   useEffect(
     () =>
@@ -35,6 +35,6 @@ export function useLive(id: Named) {
     return () => clearTimeout(timer);
   }, [derived, event, tree]);
 
-  const gone = deleted || (isDenied(fetched.error) && (!event || fetched.data !== undefined));
+  const gone = deleted || (isDenied(fetched.error) && fetched.errorUpdatedAt > (event?.at ?? 0));
   return { data: event?.application ?? fetched.data, error: fetched.error, gone, deleted, tree, derived };
 }

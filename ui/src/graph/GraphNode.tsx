@@ -18,22 +18,24 @@ interface Props {
   onFold: () => void;
 }
 
-export function NodeFace({
-  kind,
-  name,
-  note,
-  children,
-}: {
+interface FaceProps {
   kind: string;
   name: string;
   note?: string;
+  /** The name starts with its owner's. */
+  generated?: boolean;
   children?: ReactNode;
-}) {
+}
+
+export function NodeFace({ kind, name, note, generated, children }: FaceProps) {
   return (
     <>
       <KindIcon kind={kind} />
       <span className="two-lines grow">
-        <strong className="clip">{name}</strong> <small className="clip">{note ? `${kind} · ${note}` : kind}</small>
+        <strong className={generated ? 'clip clip-start' : 'clip'}>
+          <bdi>{name}</bdi>
+        </strong>{' '}
+        <small className="clip">{note ? `${kind} · ${note}` : kind}</small>
       </span>
       {children}
     </>
@@ -85,7 +87,12 @@ export function GraphNode({ node, box, focused, onFocus, onActivate, onFold }: P
       onClick={onActivate}
     >
       {resource ? (
-        <NodeFace kind={resource.ref.kind} name={resource.ref.name} note={noteOf(resource)}>
+        <NodeFace
+          kind={resource.ref.kind}
+          name={resource.ref.name}
+          note={noteOf(resource)}
+          generated={resource.parent !== undefined}
+        >
           {health?.status && <HealthMark code={health.status} shape="icon" />}
           <StandingMark of={resource} shape={wordy ? 'pill' : 'icon'} />
         </NodeFace>

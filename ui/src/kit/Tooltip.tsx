@@ -15,7 +15,11 @@ export function Tooltip() {
       setAnchor(wanted ? target.closest<HTMLElement>('[data-tip]') : null);
     };
     for (const type of ['pointerover', 'focusin']) document.addEventListener(type, show, options);
-    for (const type of ['focusout', 'wheel', 'keydown', 'click'])
+    // Whoever presses a disabled control is owed its reason.
+    const hide = ({ target }: Event) =>
+      setAnchor(target instanceof Element ? target.closest<HTMLElement>('[aria-disabled]') : null);
+    document.addEventListener('click', hide, options);
+    for (const type of ['focusout', 'wheel', 'keydown'])
       document.addEventListener(type, () => setAnchor(null), options);
     return () => listening.abort();
   }, []);

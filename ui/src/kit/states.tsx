@@ -3,11 +3,19 @@ import type { ReactNode } from 'react';
 import { messageOf } from '../api/http';
 import { capitalised } from '../lib/text';
 
-export function Empty({ icon: Icon, title, children }: { icon: LucideIcon; title: string; children?: ReactNode }) {
+interface EmptyProps {
+  icon: LucideIcon;
+  title: string;
+  /** It is all that the page has. */
+  alone?: boolean;
+  children?: ReactNode;
+}
+
+export function Empty({ icon: Icon, title, alone, children }: EmptyProps) {
   return (
     <div className="empty">
       <Icon />
-      <h2>{title}</h2>
+      {alone ? <h1>{title}</h1> : <h2>{title}</h2>}
       {children}
     </div>
   );

@@ -26,7 +26,9 @@ export function duration(milliseconds: number) {
   return `${Math.floor(seconds / 86_400)} d`;
 }
 
-export const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+/** As a sentence starts, unless its first word is a name such as `apps/Deployment`. */
+export const capitalised = (text: string) =>
+  text.replace(/^[a-z](?=[a-z]*[,:]?(?: |$))/, (letter) => letter.toUpperCase());
 
 export const compare = (a: string, b: string) => (a < b ? -1 : a > b ? 1 : 0);
 

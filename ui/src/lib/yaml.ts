@@ -1,4 +1,4 @@
-import { parse, stringify, type Tags } from 'yaml';
+import { parseDocument, stringify, type Tags } from 'yaml';
 
 // Kubernetes reads YAML 1.1, and keeps dates and 12:30 as text.
 const dialect = {
@@ -12,4 +12,10 @@ export const toYaml = (value: unknown) =>
     ? ''
     : stringify(value, { ...dialect, lineWidth: 0, aliasDuplicateObjects: false });
 
-export const fromYaml = (text: string): unknown => parse(text, dialect);
+export function fromYaml(text: string): unknown {
+  const document = parseDocument(text, dialect);
+  const [fault] = document.errors;
+  // The first line names the place; the rest quotes the text.
+  if (fault) throw new Error(fault.message.replace(/:\n.*/s, '.'));
+  return document.toJS();
+}

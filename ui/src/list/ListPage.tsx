@@ -1,6 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import { Layers, LayoutGrid, List, Plus, SearchX } from 'lucide-react';
-import { lazy, Suspense, useDeferredValue, useMemo, useRef, useState } from 'react';
+import { lazy, Suspense, useMemo, useRef, useState } from 'react';
 import { projectList } from '../api/inventory';
 import { useDenialOfAll } from '../api/rights';
 import { idOf, useSummaries } from '../api/summaries';
@@ -43,8 +43,8 @@ export function ListPage() {
   useShortcut('/', () => search.current?.focus());
 
   const all = summaries.data;
-  const settled = useDeferredValue(params);
-  const { shown, facets } = useMemo(() => applyFilters(all ?? [], settled), [all, settled]);
+
+  const { shown, facets } = useMemo(() => applyFilters(all ?? [], params), [all, params]);
   // What a filter hides is never acted on.
   const selected = selection.size ? shown.filter((app) => selection.has(idOf(app))) : [];
   const filtered = FILTER_KEYS.some((key) => params.get(key));
@@ -75,7 +75,7 @@ export function ListPage() {
         <div className="toolbar">
           <SearchBox
             ref={search}
-            label="Search by name, namespace or source"
+            label="Search names and sources"
             aria-keyshortcuts="/"
             value={params.get('search') ?? ''}
             onChange={(value) => change({ search: value })}

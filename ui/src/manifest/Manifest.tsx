@@ -7,14 +7,15 @@ import { toYaml } from '../lib/yaml';
 
 /** One line of YAML, with its key set off. */
 export function YamlLine({ text }: { text: string }) {
-  const [, indent, key, rest] = /^([ -]*)([\w./"][\w./"-]*:)( .*|)$/s.exec(text) ?? [];
-  if (key === undefined) return text;
+  const [, indent = '', key, rest] = /^([ -]*)([\w./"][\w./"-]*:(?= |$))?(.*)$/s.exec(text) ?? [];
+  // A line that wraps goes on below its own start.
+  const hang = Math.min(indent.length + 2, 24);
   return (
-    <>
+    <span className="yaml-line" style={{ paddingLeft: `${hang}ch`, textIndent: `-${hang}ch` }}>
       {indent}
-      <span className="yaml-key">{key}</span>
+      {key && <span className="yaml-key">{key}</span>}
       {rest}
-    </>
+    </span>
   );
 }
 

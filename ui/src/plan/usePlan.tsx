@@ -20,7 +20,7 @@ export function usePlan(app: Named, request: PlanRequest) {
     view: plan ? <PlanView plan={plan} /> : error ? <Failure error={error} /> : <Loading what="Planning" />,
     unready: !plan && 'There is no plan yet.',
     /** Returns the plan if planning again, with `pins`, still gives it. Otherwise shows the new one, and throws. */
-    async confirmed(pins: (plan: Plan) => PlanRequest = () => ({})) {
+    confirmed: async (pins: (plan: Plan) => PlanRequest = () => ({})) => {
       if (!plan) throw new Error('There is no plan yet.');
       try {
         await confirmPlan(app, { ...request, ...pins(plan) }, plan);

@@ -1,50 +1,25 @@
 import { useQuery } from '@tanstack/react-query';
 import { CircleCheck } from 'lucide-react';
-import { Link } from 'wouter';
 import { getLive, getManaged } from '../api/applications';
 import { useCurrent } from '../application/context';
 import { Events } from '../application/Events';
-import { Links } from '../application/Links';
 import { Dialog } from '../kit/Dialog';
 import { HealthMark } from '../kit/marks';
 import { Empty, Loaded, Notice } from '../kit/states';
 import { Tabs } from '../kit/Tabs';
-import { Ago, Chips, Facts, ObjectName } from '../kit/values';
+import { ObjectName } from '../kit/values';
 import { useQueryString } from '../lib/page';
 import { parseState, readable, statesOf } from '../manifest/clean';
 import { Manifest } from '../manifest/Manifest';
 import { SideBySide } from '../manifest/SideBySide';
-import { applicationPath, keyOf } from '../model/application';
+import { keyOf } from '../model/application';
 import { leftoverReason, type Resource } from '../model/resources';
 import { Actions } from './Actions';
 import { Logs } from './Logs';
 import { StandingMark } from './StandingMark';
+import { Summary } from './Summary';
 
 const WORKLOADS = ['Pod', 'Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'Job', 'Rollout'];
-
-function Summary({ resource: { ref, live, status } }: { resource: Resource }) {
-  return (
-    <div className="card padded stack">
-      <Facts
-        of={[
-          ['API version', [ref.group, ref.version].filter(Boolean).join('/')],
-          ['Namespace', ref.namespace],
-          ['Created', live ? <Ago time={live.createdAt} /> : 'It is not in the cluster.'],
-          ['Sync wave', status && String(status.syncWave ?? 0)],
-          ['Images', live?.images && <Chips of={live.images} />],
-          ...(live?.info ?? []).map((it): [string, string | undefined] => [it.name, it.value]),
-          [
-            'Application',
-            live && ref.group === 'argoproj.io' && ref.kind === 'Application' && (
-              <Link href={applicationPath({ name: ref.name, namespace: ref.namespace ?? '' })}>Open {ref.name}</Link>
-            ),
-          ],
-        ]}
-      />
-      {live && <Links of={ref} addresses={live.networkingInfo?.externalURLs} />}
-    </div>
-  );
-}
 
 export default function ResourceSheet({ resource, onClose }: { resource: Resource; onClose: () => void }) {
   const { id, derived } = useCurrent();
@@ -84,7 +59,7 @@ export default function ResourceSheet({ resource, onClose }: { resource: Resourc
         current={params.get('tab')}
         onChange={(tab) => change({ tab })}
         tabs={[
-          { id: 'summary', label: 'Summary', content: <Summary resource={resource} /> },
+          { id: 'summary', label: 'Summary', content: <Summary resource={resource} manifest={manifest.data} /> },
           readableLive && {
             id: 'manifest',
             label: 'Live',

@@ -54,7 +54,7 @@ export default function SetPage(id: Named) {
   const query = useQuery(oneSet(id));
   if (isDenied(query.error)) {
     return (
-      <Empty icon={SearchX} title={`${id.name} cannot be shown`}>
+      <Empty alone icon={SearchX} title={`${id.name} cannot be shown`}>
         <p>There is no such set in {id.namespace}, or you may not see it.</p>
       </Empty>
     );

@@ -9,8 +9,21 @@ import { Confirm } from '../kit/Confirm';
 import { Notice } from '../kit/states';
 import { Table } from '../kit/Table';
 import { Chips } from '../kit/values';
-import { capitalised } from '../lib/text';
+import { capitalised, plural } from '../lib/text';
 import { conditionOf } from './facts';
+
+const MOST_LISTED = 1000;
+
+const doomedOf = (set: ApplicationSet) =>
+  set.status?.withheld?.filter((it) => it.action === 'delete').map((it) => it.application) ?? [];
+
+/** The status may hold a cut list, or under Argo CD's CRD none; then only the condition has the number. */
+function summaryOf(set: ApplicationSet) {
+  const listed = set.status?.withheld?.length ?? 0;
+  return listed && listed < MOST_LISTED
+    ? `Deleting ${plural(doomedOf(set).length, 'application')} needs an approval.`
+    : conditionOf(set, 'DeletionWithheld')?.message;
+}
 
 /** What a set would do and does not, and the approval of a large deletion. */
 export function Withheld({ set }: { set: ApplicationSet }) {
@@ -34,7 +47,7 @@ export function Withheld({ set }: { set: ApplicationSet }) {
             </Button>
           }
         >
-          {capitalised(waiting.message)}
+          {summaryOf(set)}
         </Notice>
       )}
       {withheld && (
@@ -62,10 +75,8 @@ export function Withheld({ set }: { set: ApplicationSet }) {
           onDone={() => void queries.invalidateQueries(oneSet(set.metadata))}
           onClose={() => setReviewed(undefined)}
         >
-          <p>The set deletes these applications and, unless it preserves resources on deletion, their objects:</p>
-          <Chips
-            of={reviewed.status?.withheld?.filter((it) => it.action === 'delete').map((it) => it.application) ?? []}
-          />
+          <p>{summaryOf(reviewed)} Their objects go too, unless the set preserves resources on deletion.</p>
+          <Chips of={doomedOf(reviewed)} />
           <p className="muted">If what the set generates has changed by then, the approval does not count.</p>
         </Confirm>
       )}

@@ -9,7 +9,7 @@ export function Connection({ state }: { state?: ConnectionState }) {
         ? PHASE.Failed
         : UNKNOWN;
   return (
-    <span className="two-lines">
+    <span className="two-lines connection">
       <Mark of={of} />
       <small className="prose">{state?.message}</small>
     </span>

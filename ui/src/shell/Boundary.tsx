@@ -15,7 +15,7 @@ export class Boundary extends Component<{ children: ReactNode }, { fault?: strin
   render() {
     if (this.state.fault === undefined) return this.props.children;
     return (
-      <Empty icon={TriangleAlert} title="This page cannot be shown">
+      <Empty alone icon={TriangleAlert} title="This page cannot be shown">
         <p>If Tiphys has just been upgraded, reloading helps. The cause: {this.state.fault}</p>
         <Button onClick={() => location.reload()}>Reload</Button>
       </Empty>

@@ -6,7 +6,7 @@ import { fetchSession, SessionContext } from '../api/session';
 import { Empty, Loaded, Loading } from '../kit/states';
 import { ListPage } from '../list/ListPage';
 import { Boundary } from './Boundary';
-import { Banners } from './Banners';
+import { ConnectionNotice } from './ConnectionNotice';
 import { Login } from './Login';
 import { TopBar } from './TopBar';
 
@@ -37,7 +37,7 @@ export function Root() {
             <>
               <TopBar />
               <main id="main" tabIndex={-1}>
-                <Banners />
+                <ConnectionNotice />
                 <Boundary key={path}>
                   <Suspense fallback={<Loading />}>
                     <Pages home={data.settings.controllerNamespace ?? ''} />
@@ -75,7 +75,7 @@ function Pages({ home }: { home: string }) {
         <Redirect to="/applications" replace />
       </Route>
       <Route>
-        <Empty icon={Compass} title="There is no such page">
+        <Empty alone icon={Compass} title="There is no such page">
           <Link href="/applications">Go to the applications</Link>
         </Empty>
       </Route>

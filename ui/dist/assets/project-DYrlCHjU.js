@@ -1,0 +1,1 @@
+import{h as e}from"./index-BaQVT9Ib.js";var t=({spec:t})=>(t.destinations??[]).map(t=>`${e(t)} · ${t.namespace??``}`);export{t};
