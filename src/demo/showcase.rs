@@ -47,7 +47,7 @@ pub fn arrange(stage: &Stage) -> Result<()> {
 
 /// Prints the next notification, if one arrives in time.
 pub fn print_notification(stage: &Stage, patience: Duration) -> Option<()> {
-    let body = stage.inbox.take(patience)?;
+    let body = stage.notifications.recv_timeout(patience).ok()?;
     let message: Value = serde_json::from_str(&body).unwrap_or_default();
     println!("   Notification: {}", message["text"].as_str().unwrap_or(&body).escape_debug());
     Some(())

@@ -5,7 +5,8 @@ use std::{env, net::SocketAddr, path::PathBuf, process::Command, time::Duration}
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 use tiphys_sandbox::{
-    Api, ControlPlane, Error, Folder, GitServer, Inbox, Process, Repo, Tools, User, free_address, http_get, try_until,
+    Api, ControlPlane, Error, Folder, GitServer, Process, Recorder, Repo, Tools, User, free_address, http_get,
+    try_until,
 };
 
 /// Where Applications and settings live.
@@ -27,7 +28,9 @@ pub struct Stage {
     /// Where Tiphys serves its metrics.
     pub metrics: SocketAddr,
     /// Where the notifications go.
-    pub inbox: Inbox,
+    pub inbox: Recorder,
+    /// Their bodies, as they arrive.
+    pub notifications: std::sync::mpsc::Receiver<String>,
     address: SocketAddr,
     _git: GitServer,
     folder: Folder,
@@ -55,7 +58,12 @@ impl Stage {
         serve.env("no_proxy", &unproxied).env("NO_PROXY", &unproxied);
         let tiphys = Process::spawn(&mut serve, folder.path().join(LOG))?;
 
-        let stage = Self { tiphys, plane, repo, metrics, inbox: Inbox::start()?, address, _git: git, folder };
+        let (sender, notifications) = std::sync::mpsc::channel();
+        let inbox = Recorder::start(move |request, _| {
+            let _ = sender.send(request.body.clone());
+            (200, Vec::new(), String::new())
+        })?;
+        let stage = Self { tiphys, plane, repo, metrics, inbox, notifications, address, _git: git, folder };
         try_until("Tiphys to start", PATIENCE, || {
             stage.ensure_running()?;
             Ok(http_get(&format!("http://{address}/healthz")).ok())

@@ -1,5 +1,7 @@
 //! Applications through the API: the stock CLI and our own methods tell what the plan says, and nothing secret.
 
+use std::io::{BufRead, BufReader};
+
 use serde_json::{Value, json};
 use tiphys_object::Fields;
 
@@ -130,6 +132,11 @@ fn a_plan_names_each_action_and_the_sync_does_just_that() {
         [json!("2"), json!("1"), json!("1"), Value::Null]
     );
     assert!(actions(&get(&t, "/plan?historyId=0")).contains(&"create pruned".to_owned()));
+
+    let unannounced = t.repo.commit(&[("app/more.yaml", config_map("late", "1").to_string())]).unwrap();
+    let plan = get(&t, "/plan");
+    assert_eq!(plan["revisions"], json!([unannounced]));
+    assert!(actions(&plan).contains(&"create late".to_owned()));
 }
 
 #[test]
@@ -186,7 +193,7 @@ fn no_view_holds_a_secrets_value_or_an_object_beyond_the_project() {
     t.settled("OutOfSync");
     t.sync("");
     let foreign = with(config_map("private", "mine"), &format!("metadata: {{namespace: {}}}", t.home));
-    t.push(&[secret("hidden-22"), foreign]);
+    t.push(&[secret("hidden-22"), foreign.clone()]);
     t.settled("OutOfSync");
 
     let named = config_map("neighbour", "x");
@@ -197,6 +204,19 @@ fn no_view_holds_a_secrets_value_or_an_object_beyond_the_project() {
     views.extend(
         [&[][..], &["--server-side-diff"]].map(|flags| cli(&t, &[&["app", "diff", &t.name], flags].concat()).1),
     );
+    for path in [format!("/server-side-diff?targetManifests={foreign}"), "/managed-resources?name=private".into()] {
+        let reply = get(&t, &path);
+        let item = reply.items(&["items"]).iter().find(|it| it["name"] == "private").unwrap();
+        assert_eq!([&item["modified"], &item["resourceVersion"]], [&Value::Null; 2], "{path}");
+    }
+
+    t.repo.git(&["switch", "--create", "guess"]).unwrap();
+    t.repo.commit(&[("app/all.yaml", format!("{}\n---\n{named}", secret("hidden-1")))]).unwrap();
+    let (reader, guess) = (t.account("reader", "p, reader, applications, get, */*, allow"), "/plan?revision=guess");
+    let read = t.rest_as(&reader, "GET", &format!("{APPS}/{}{guess}", t.name), ()).1;
+    assert_says(actions(&read).join(","), &["unknown s", "change neighbour"]);
+    assert_says(actions(&get(&t, guess)).join(","), &["unchanged s", "change neighbour"]);
+    views.extend([read.to_string(), get(&t, guess).to_string()]);
     assert_says(&views[1], &[".data.key", "only-8", "++++++++", "refuse"]);
     assert_says(&views[9], &["key: ++++++++\n", "key: ++++++++++++\n"]);
     for view in views {
@@ -213,8 +233,11 @@ fn writes_are_judged_on_the_stored_application_and_on_what_it_becomes() {
     t.api.apply(&project, "test").unwrap();
     t.create("");
     t.settled("OutOfSync");
-    let token =
-        t.account("dev", "p, dev, applications, *, team/*, allow\np, dev, applications, override, team/*, deny");
+    let token = t.account(
+        "dev",
+        "p, dev, applications, *, team/*, allow\np, dev, applications, override, team/*, deny\n\
+            p, dev, applications, create, default/own, allow",
+    );
     let call = |method: &str, path: &str, body: Value| t.rest_as(&token, method, &format!("{APPS}{path}"), body).0;
 
     let theirs = t.application(&t.name, "app", "project: team");
@@ -222,6 +245,7 @@ fn writes_are_judged_on_the_stored_application_and_on_what_it_becomes() {
     assert_eq!(call("PUT", &format!("/{}", t.name), theirs), 403);
     let mut own = t.application("own", "app", "project: team");
     own["operation"] = json!({"sync": {}});
+    assert_eq!(call("POST", "", with(own.clone(), "metadata: {name: null, generateName: own-}")), 400);
     assert_eq!(call("POST", "", own), 200);
     assert_eq!(t.named("own")["operation"], Value::Null);
     assert_eq!(
@@ -235,6 +259,20 @@ fn writes_are_judged_on_the_stored_application_and_on_what_it_becomes() {
         (call("DELETE", "/absent?project=team", json!({})), call("DELETE", "/absent?project=default", json!({}))),
         (404, 403)
     );
+
+    let list = |query: &str| t.rest_as(&token, "GET", &format!("{APPS}?{query}"), ());
+    assert_eq!(list("fields=items.metadata.name").1, json!({"items": [{"metadata": {"name": "own"}}]}));
+    assert_says(list(&"projects=a&".repeat(257)).1, &["projects has more than 256 entries"]);
+    assert_eq!(
+        call("PATCH", "/own", json!({"patch": r#"{"metadata": {"labels": {"a": "!"}}}"#, "patchType": "merge"})),
+        400
+    );
+    assert!(!t.log().contains("updated application spec"));
+
+    assert_eq!(cli(&t, &["app", "delete", "own", "--yes", "--wait"]).0, 0);
+    let watch = t.request(&token, "GET", "/api/v1/stream/applications?name=own").send().unwrap();
+    assert_eq!(yaml(&BufReader::new(watch).lines().next().unwrap().unwrap())["result"]["type"], "DELETED");
+    assert_says(t.log(), &[&format!("{}/own", t.home)]);
 
     let first = t.repo.head().unwrap();
     let head = t.push(&[config_map("a", "2")]);

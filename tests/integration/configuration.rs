@@ -75,7 +75,13 @@ fn a_repository_is_checked_stored_and_edited_without_losing_or_lending_its_login
 
     let tenant = case.account("tenant", "p, tenant, repositories, *, team/*, allow");
     let as_tenant = |method, path: &str, body: Value| case.rest_as(&tenant, method, &format!("/api/v1/{path}"), body);
-    assert_eq!(as_tenant("PUT", &path, with(read.clone(), "project: team")).0, 403);
+    // As if there were none: the tenant gets one of its own, without the login.
+    assert_eq!(as_tenant("PUT", &path, with(read.clone(), "project: team")).0, 200);
+    let login = |it: &Value| (secret_text(it, "project"), secret_text(it, "password"));
+    let mut logins = Vec::from_iter(secrets(&case, "repository").iter().map(login));
+    logins.sort();
+    assert_eq!(logins, [(String::new(), HUSH.into()), ("team".into(), String::new())]);
+    assert_eq!(as_tenant("DELETE", &format!("{path}?appProject=team"), Value::Null).0, 200);
     assert_eq!(as_tenant("POST", &format!("{path}/validate?project=team"), url.into()).0, 400);
     assert_eq!(as_tenant("GET", &format!("{path}/refs?appProject=team"), Value::Null).0, 403);
     assert_eq!(as_tenant("POST", "repositories?upsert=true", json!({"repo": url, "project": "team"})).0, 200);
@@ -232,7 +238,8 @@ fn certificates_and_host_keys_open_repositories_at_once() {
         ssh.address(),
         file("key", &ssh.user_key().unwrap())
     );
-    assert!(run(&case, &over_tls).is_err() && run(&case, &over_ssh).is_err());
+    assert!(run(&case, &over_tls).is_err());
+    assert_says(run(&case, &over_ssh).unwrap_err(), &["ssh: handshake failed: knownhosts: key is unknown"]);
 
     case.settings("argocd-ssh-known-hosts-cm", json!({"ssh_known_hosts": "# ours\n"}));
     let add_tls = |pem: &str| format!("cert add-tls 127.0.0.1 --from {}", file("ca", pem));

@@ -37,6 +37,25 @@ fn a_set_is_previewed_created_watched_approved_and_deleted() {
     let watch = t.request(&t.admin_token(), "GET", "/api/v1/stream/applicationsets?projects=default");
     assert_eq!(names(yaml(&with_file("ba", "generate -o json")).items(&[])), "ba");
     assert_says(with_file("q", "create --dry-run -o json"), &[r#""kind": "Application""#]);
+    let copied = yaml(&format!(
+        "{{apiVersion: v1, kind: Secret, stringData: {{name: far, server: 'https://127.0.0.1:1'}},
+          metadata: {{name: far, namespace: {}, labels: {{argocd.argoproj.io/secret-type: cluster}},
+            annotations: {{kapp.k14s.io/original: token, note: plain}}}}}}",
+        t.home
+    ));
+    t.api.apply(&copied, "test").unwrap();
+    let by_cluster = set(
+        &t,
+        "default",
+        json!({"clusters": {"selector": {"matchLabels": {"argocd.argoproj.io/secret-type": "cluster"}}}}),
+    );
+    let by_cluster = with(
+        by_cluster,
+        "spec: {goTemplate: true, template: {metadata: {name: far, annotations: {all: '{{toJson .metadata.annotations}}'}}}}",
+    );
+    let preview = || t.rest("POST", &format!("{SETS}/generate"), json!({"applicationSet": by_cluster})).1;
+    t.until("the cluster", || preview()["applications"][0].is_object());
+    assert_eq!(preview()["applications"][0].annotation("all"), Some(r#"{"note":"plain"}"#));
     assert!(made().is_empty() && t.api.list("ApplicationSet", &t.home).unwrap().is_empty());
 
     assert_says(with_file("abcdefgh", "create"), &["shop"]);
@@ -67,7 +86,7 @@ fn a_set_is_previewed_created_watched_approved_and_deleted() {
     t.until("the deletion", || made() == "ab");
     assert_says(t.rest("GET", &format!("{SETS}/shop/events"), ()).1, &["admin created", "admin updated"]);
 
-    cli(&t, "appset delete shop --yes");
+    cli(&t, "appset delete shop --yes --wait");
     assert!(events.any(|it| it == "DELETED"));
     assert_eq!(t.rest("GET", &format!("{SETS}/shop"), ()).0, 404);
 }
@@ -91,9 +110,9 @@ fn a_team_reaches_only_its_own_project() {
         format!("{status} {}{}", names(reply.items(&["applications"])), reply.text(&["message"]))
     };
     let git = |url: &str| json!({"git": {"repoURL": url, "revision": "main", "files": [{"path": "envs/*.json"}]}});
-    assert_eq!(generate(&team, "team", git(&t.repo.url())), "200 a");
-    assert_eq!(generate(&admin, "team", git(&other.url())), "200 b");
-    assert_says(generate(&team, "team", git(&other.url())), &["400", "sourceRepos"]);
+    assert_eq!(generate(&team, "team", git(t.repo.url())), "200 a");
+    assert_eq!(generate(&admin, "team", git(other.url())), "200 b");
+    assert_says(generate(&team, "team", git(other.url())), &["400", "sourceRepos"]);
     assert_eq!([&admin, &team].map(|it| generate(it, "team", json!({"clusters": {}}))), ["200 in-cluster", "200 "]);
     let host = format!("http://{}", t.addresses[1]);
     let gitea = format!(

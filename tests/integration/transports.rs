@@ -190,6 +190,7 @@ fn a_malformed_oversized_or_forged_request_gets_a_clear_refusal() {
     refused(t.request(&token, "GET", "/api/v1/nothing"), 404, "no such route");
     refused(t.request(&token, "PUT", "/api/v1/settings"), 405, "GET");
     refused(t.request(&token, "GET", "/terminal"), 501, "no web terminal");
+    assert_eq!(outcome(t.request("", "POST", "/api/webhook").body(" ".repeat(51 << 20))).0, 400);
     let push = t.request("", "POST", "/api/webhook").header("X-GitHub-Event", "push");
     assert_eq!(outcome(push.body(" ".repeat(51 << 20))).0, 413);
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use secrecy::SecretSlice;
 use serde_json::Value;
-use tiphys_object::{Fields, Name, Packed};
+use tiphys_object::{Fields, Name, Packed, is_copy_annotation};
 use tiphys_spec::{ClusterSpec, Clusters, Destination, DestinationError, ProjectSpec, Repositories, Settings, names};
 
 /// The objects of one collection, by name.
@@ -123,13 +123,17 @@ impl Config {
         self.clusters.resolve(destination, self.settings.in_cluster_enabled)
     }
 
-    /// What the clusters generator may know of each cluster Secret.
+    /// What the clusters generator and links may know of each cluster Secret.
     pub fn clusters(&self) -> Vec<tiphys_appset::Cluster> {
         let secrets = self.secrets.values().map(Packed::unpack);
         let describe = |secret: Value| {
             let text = |key| String::from_utf8_lossy(&decoded(&secret, key).unwrap_or_default()).trim().to_owned();
             let [name, server, project] = ["name", "server", "project"].map(text);
-            tiphys_appset::Cluster { name, server, project, metadata: secret["metadata"].clone() }
+            let mut metadata = secret["metadata"].clone();
+            if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
+                annotations.retain(|key, _| !is_copy_annotation(key));
+            }
+            tiphys_appset::Cluster { name, server, project, metadata }
         };
         secrets.filter(|secret| secret.label(names::SECRET_TYPE) == Some("cluster")).map(describe).collect()
     }

@@ -31,6 +31,11 @@ impl GroupKind {
         (&self.group, &self.kind)
     }
 
+    /// Whether it is the kind whose values are never shown.
+    pub fn is_secret(&self) -> bool {
+        self.pair() == ("", "Secret")
+    }
+
     /// The `apiVersion` of the kind in `version`.
     pub fn api_version(&self, version: &str) -> String {
         if self.group.is_empty() { version.to_owned() } else { format!("{}/{version}", self.group) }

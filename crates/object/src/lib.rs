@@ -16,4 +16,4 @@ pub use digest::Digest;
 pub use fields::Fields;
 pub use key::{GroupKind, ObjectKey, split_api_version};
 pub use packed::Packed;
-pub use redact::{MASK, is_secret, mask, redact};
+pub use redact::{MASK, is_copy_annotation, is_secret, mask, redact};

@@ -12,6 +12,17 @@ pub const MASK: &str = "++++++++";
 
 const SECTIONS: [&str; 2] = ["data", "stringData"];
 
+/// Whether a tool keeps a copy of the whole object in this annotation, which may be compressed.
+pub fn is_copy_annotation(key: &str) -> bool {
+    matches!(
+        key,
+        "kubectl.kubernetes.io/last-applied-configuration"
+            | "kapp.k14s.io/original"
+            | "objectset.rio.cattle.io/applied"
+            | "banzaicloud.com/last-applied"
+    )
+}
+
 /// Hides the values in several states of one object, if that is a Secret, and those of the `sensitive` annotations.
 ///
 /// Masks of one key have the same length exactly where the values are equal, so that a difference still shows.
@@ -32,10 +43,10 @@ pub fn mask(states: &mut [&mut Value], sensitive: &[String]) {
             }
         }
         let annotations = secret.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut);
-        // kubectl, kapp and others keep a copy of the manifest there.
-        let is_copy = |value: &Value| value.as_str().is_some_and(|text| text.trim_start().starts_with('{'));
+        // Tools that we do not know keep copies too.
+        let is_json = |value: &Value| value.as_str().is_some_and(|text| text.trim_start().starts_with('{'));
         for (key, value) in annotations.into_iter().flatten() {
-            if sensitive.contains(key) || is_copy(value) {
+            if sensitive.contains(key) || is_copy_annotation(key) || is_json(value) {
                 hide(&format!("@{key}"), value);
             }
         }
@@ -44,7 +55,7 @@ pub fn mask(states: &mut [&mut Value], sensitive: &[String]) {
 
 /// Whether `object` is a Secret.
 pub fn is_secret(object: &Value) -> bool {
-    GroupKind::of(object).pair() == ("", "Secret")
+    GroupKind::of(object).is_secret()
 }
 
 /// Masks in `message` every value of `object` if that is a Secret: as written, decoded, encoded and quoted.
@@ -103,14 +114,19 @@ mod tests {
     fn masks_differ_exactly_where_the_values_do() {
         let secret = |changing: &str| {
             json!({"apiVersion": "v1", "kind": "Secret", "data": {"same": "YQ==", "changing": changing},
-                "stringData": "misplaced", "metadata": {"annotations": {"copy": "{\"a\": 1}", "token": "t", "note": "n"}}})
+                "stringData": "misplaced", "metadata": {"annotations": {"copy": "{\"a\": 1}", "token": "t", "note": "n",
+                    "objectset.rio.cattle.io/applied": "H4sIAAAA"}}})
         };
         let (mut live, mut target, mut absent) = (secret("Yg=="), secret("Yw=="), json!(null));
         mask(&mut [&mut live, &mut absent, &mut target], &["token".to_owned()]);
         assert_eq!(live["data"], json!({"same": "++++++++", "changing": "++++++++"}));
         assert_eq!(target["data"], json!({"same": "++++++++", "changing": "++++++++++++"}));
         assert_eq!(target["stringData"], "++++++++");
-        assert_eq!(live["metadata"]["annotations"], json!({"copy": "++++++++", "token": "++++++++", "note": "n"}));
+        assert_eq!(
+            live["metadata"]["annotations"],
+            json!({"copy": "++++++++", "token": "++++++++", "note": "n",
+            "objectset.rio.cattle.io/applied": "++++++++"})
+        );
     }
 
     #[test]

@@ -166,7 +166,7 @@ impl Hold {
 
 /// `change`, without the values if they are a Secret's.
 pub(crate) fn discreet(key: &ObjectKey, change: FieldChange) -> FieldChange {
-    if key.kind.pair() != ("", "Secret") || PLAIN_IN_A_SECRET.iter().any(|plain| change.path.starts_with(plain)) {
+    if !key.kind.is_secret() || PLAIN_IN_A_SECRET.iter().any(|plain| change.path.starts_with(plain)) {
         return change;
     }
     let hidden = |value: &Value, mask: String| if value.is_null() { Value::Null } else { mask.into() };

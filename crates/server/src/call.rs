@@ -87,6 +87,30 @@ impl Call {
         tiphys_spec::parse(&self.request[field]).map_err(|error| Status::invalid(format!("{field}.{error}")))
     }
 
+    /// Refuses a filter that would be costly to hold against every item of a list.
+    pub fn check_filters(&self) -> Result<(), Status> {
+        const MOST_ENTRIES: usize = 256;
+        const MOST_BYTES: usize = 4096;
+        for field in ["fields", "selector", "project", "projects"] {
+            let text = self.text(field);
+            if text.len() > MOST_BYTES {
+                return Err(Status::invalid(format!("{field} is longer than {MOST_BYTES} bytes")));
+            }
+            if text.split(',').count().max(self.texts(field).count()) > MOST_ENTRIES {
+                return Err(Status::invalid(format!("{field} has more than {MOST_ENTRIES} entries")));
+            }
+        }
+        Ok(())
+    }
+
+    /// What a policy calls an application or a set. It leaves out the controller's namespace.
+    pub fn rbac_object(&self, project: &str, namespace: &str, name: &str) -> String {
+        match namespace == self.engine().namespace() {
+            true => [project, name].join("/"),
+            false => [project, namespace, name].join("/"),
+        }
+    }
+
     /// Whether the policy, as it is now, lets the caller do this.
     pub fn allows(&self, resource: &str, action: &str, object: &str) -> bool {
         self.api.login.rights(&self.caller).allows(resource, action, object)

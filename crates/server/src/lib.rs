@@ -50,6 +50,7 @@ pub async fn serve(engine: Arc<Engine>, options: Options, stop: CancellationToke
     let secure = !options.insecure && !parameters.insecure;
     let api = Arc::new(Api {
         login: Login::new(engine.clone(), base_href.clone(), secure),
+        deleted_sets: Default::default(),
         base_href,
         root_path,
         secure,
@@ -58,7 +59,13 @@ pub async fn serve(engine: Arc<Engine>, options: Options, stop: CancellationToke
     let (listen, metrics) = (options.public.local_addr().ok(), options.metrics.local_addr().ok());
     let [listen, metrics] = [listen, metrics].map(|address| address.map(tracing::field::display));
     tracing::info!(version = env!("CARGO_PKG_VERSION"), listen, metrics, tls = api.secure, "serving");
-    let work = async { tokio::join!(api.login.run(), webhook::follow_replicas(&api.engine), transport::serve(api.clone(), options.public, options.metrics)) };
+    let work = async {
+        tokio::join!(
+            api.login.run(),
+            webhook::follow_replicas(&api.engine),
+            transport::serve(api.clone(), options.public, options.metrics)
+        )
+    };
     stop.run_until_cancelled(work).await;
     Ok(())
 }

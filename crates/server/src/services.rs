@@ -1,30 +1,52 @@
 //! Every method's handler.
 
-pub(crate) mod applications;
+mod account;
 mod actions;
-pub(crate) mod events;
-pub(crate) mod links;
-mod logs;
+pub(crate) mod applications;
 mod certificates;
 mod clusters;
+pub(crate) mod events;
 mod gpgkeys;
+pub(crate) mod links;
+mod logs;
+mod notifications;
+mod projects;
 mod repocreds;
 mod repositories;
-mod revisions;
-mod storage;
-mod notifications;
 mod resources;
-mod account;
-mod projects;
+mod revisions;
 mod session;
-mod sets;
+pub(crate) mod sets;
 mod settings;
+mod storage;
 mod version;
 
 use crate::call::{Handler, Handlers};
 
-const SERVICES: &[Handlers] = &[certificates::HANDLERS, clusters::HANDLERS, gpgkeys::HANDLERS, repocreds::HANDLERS, repositories::HANDLERS, revisions::HANDLERS, applications::HANDLERS, applications::OWN_HANDLERS, actions::HANDLERS, events::HANDLERS, links::HANDLERS, logs::HANDLERS, notifications::HANDLERS,
-    resources::HANDLERS, sets::HANDLERS, sets::OWN_HANDLERS, account::HANDLERS, account::OWN_HANDLERS, projects::HANDLERS, session::HANDLERS, settings::HANDLERS, version::HANDLERS, ];
+const SERVICES: &[Handlers] = &[
+    certificates::HANDLERS,
+    clusters::HANDLERS,
+    gpgkeys::HANDLERS,
+    repocreds::HANDLERS,
+    repositories::HANDLERS,
+    revisions::HANDLERS,
+    applications::HANDLERS,
+    applications::OWN_HANDLERS,
+    actions::HANDLERS,
+    events::HANDLERS,
+    links::HANDLERS,
+    logs::HANDLERS,
+    notifications::HANDLERS,
+    resources::HANDLERS,
+    sets::HANDLERS,
+    sets::OWN_HANDLERS,
+    account::HANDLERS,
+    account::OWN_HANDLERS,
+    projects::HANDLERS,
+    session::HANDLERS,
+    settings::HANDLERS,
+    version::HANDLERS,
+];
 
 /// What may be called without a token. Each of these decides for itself what such a caller is told.
 const PUBLIC: &[&str] = &[

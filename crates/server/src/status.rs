@@ -1,5 +1,6 @@
 //! Why a call failed, in the terms that gRPC and REST share.
 
+use axum::http::StatusCode;
 use tiphys_cluster::{ApiError, Refusal};
 
 /// A gRPC status code.
@@ -27,6 +28,21 @@ pub(crate) struct Status {
 }
 
 impl Code {
+    pub fn http(self) -> StatusCode {
+        match self {
+            Self::InvalidArgument | Self::FailedPrecondition => StatusCode::BAD_REQUEST,
+            Self::Unauthenticated => StatusCode::UNAUTHORIZED,
+            Self::PermissionDenied => StatusCode::FORBIDDEN,
+            Self::NotFound => StatusCode::NOT_FOUND,
+            Self::AlreadyExists | Self::Aborted => StatusCode::CONFLICT,
+            Self::ResourceExhausted => StatusCode::TOO_MANY_REQUESTS,
+            Self::Unimplemented => StatusCode::NOT_IMPLEMENTED,
+            Self::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            Self::DeadlineExceeded => StatusCode::GATEWAY_TIMEOUT,
+            Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+        }
+    }
+
     pub fn because(self, message: impl ToString) -> Status {
         Status { code: self, message: message.to_string() }
     }
@@ -53,5 +69,35 @@ impl From<ApiError> for Status {
             Refusal::Denied => Code::FailedPrecondition,
         };
         code.because(error.message)
+    }
+}
+
+/// Counts how often somebody else wrote between our read and our write.
+pub(crate) struct Conflicts {
+    what: String,
+    count: usize,
+}
+
+impl Conflicts {
+    /// Terraform writes ten resources at once, and those of one ConfigMap all meet.
+    const MOST: usize = 30;
+
+    pub fn over(what: impl ToString) -> Self {
+        Self { what: what.to_string(), count: 0 }
+    }
+
+    /// Counts one, and fails if that is too many.
+    pub fn add(&mut self) -> Result<(), Status> {
+        self.count += 1;
+        let given_up = || Code::Aborted.because(format!("{} keeps changing; try again", self.what));
+        (self.count < Self::MOST).then_some(()).ok_or_else(given_up)
+    }
+
+    /// Whether this write met one, and is to be made again from a new read.
+    pub fn met<T>(&mut self, written: &Result<T, ApiError>) -> Result<bool, Status> {
+        match written {
+            Err(error) if error.refusal == Refusal::Conflict => self.add().map(|()| true),
+            _ => Ok(false),
+        }
     }
 }

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::body::{Body, BodyDataStream};
-use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::extract::{Request, State};
 use axum::http::header::{self, AsHeaderName, HeaderValue};
 use axum::http::request::Parts;
 use axum::http::uri::PathAndQuery;
@@ -70,7 +70,7 @@ fn site(api: &Arc<Api>) -> Router {
     let in_time = async |request: Request, next: Next| {
         timeout(BODY_PATIENCE, next.run(request)).await.map_err(|_| StatusCode::REQUEST_TIMEOUT)
     };
-    let webhook = post(webhook::receive).layer((DefaultBodyLimit::max(webhook::MOST_BYTES), from_fn(in_time)));
+    let webhook = post(webhook::receive).layer(from_fn(in_time));
     let terminal = async || rest::failure(&Code::Unimplemented.because("Tiphys has no web terminal").into());
     let below_root = probes()
         .route("/api/webhook", webhook)

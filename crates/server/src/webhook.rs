@@ -9,21 +9,29 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use axum::body::Bytes;
+use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
+use futures::StreamExt;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use tiphys_cluster::Heard;
 use tiphys_engine::Engine;
 use tiphys_hosts::{PullRequestEvent, texts};
+use tokio::sync::{Semaphore, SemaphorePermit};
 use url::Url;
 
-use self::senders::{Place, SENDERS};
+use self::senders::{Place, SENDERS, Sender};
 
-pub(crate) const MOST_BYTES: usize = 50 << 20;
+const MOST_BYTES: usize = 50 << 20;
 const MOST_FIELD_BYTES: usize = 1 << 20;
+/// A smaller body takes no room, so that large ones cannot shut out the usual ones.
+const SHARE_BYTES: usize = 256 << 10;
+/// Anybody can send a body, and its proof can be checked only at its end. So all of them share this much memory.
+static ROOM: Semaphore = Semaphore::const_new(2 * MOST_BYTES / SHARE_BYTES);
+
+type Refused = (StatusCode, String);
 
 #[derive(Debug, Serialize, Deserialize)]
 enum Event {
@@ -49,15 +57,14 @@ impl Pushed {
     }
 }
 
-pub(crate) async fn receive(
-    State(engine): State<Arc<Engine>>,
-    headers: HeaderMap,
-    body: Bytes,
-) -> Result<(), (StatusCode, String)> {
-    let event = read(&headers, &body, &|key| engine.secret(key)).map_err(|why| {
+pub(crate) async fn receive(State(engine): State<Arc<Engine>>, headers: HeaderMap, body: Body) -> Result<(), Refused> {
+    let refused = |why: String| {
         tracing::warn!(why, "a webhook was refused");
         (StatusCode::BAD_REQUEST, why + "\n")
-    })?;
+    };
+    sender(&headers).map_err(refused)?;
+    let (body, _room) = gather(body, &ROOM).await?;
+    let event = read(&headers, &body, &|key| engine.secret(key)).map_err(refused)?;
     if !matches!(event, Event::Other) {
         engine.tell_replicas(json!(event).to_string());
     }
@@ -94,9 +101,29 @@ fn act(engine: &Arc<Engine>, event: &Event) {
     }
 }
 
-fn read(headers: &HeaderMap, body: &[u8], secrets: proof::Secrets) -> Result<Event, String> {
+/// The body, and its share of `room`, which is taken as it arrives.
+async fn gather(body: Body, room: &Semaphore) -> Result<(Vec<u8>, Vec<SemaphorePermit<'_>>), Refused> {
+    let (mut chunks, mut whole, mut shares) = (body.into_data_stream(), Vec::new(), Vec::new());
+    while let Some(chunk) = chunks.next().await {
+        whole.extend_from_slice(&chunk.map_err(|_| (StatusCode::BAD_REQUEST, "the body is cut short\n".into()))?);
+        if whole.len() > MOST_BYTES {
+            return Err((StatusCode::PAYLOAD_TOO_LARGE, format!("the limit is {} MiB\n", MOST_BYTES >> 20)));
+        }
+        while shares.len() < whole.len() / SHARE_BYTES {
+            let full = |_| (StatusCode::TOO_MANY_REQUESTS, "too many large webhooks are arriving\n".into());
+            shares.push(room.try_acquire().map_err(full)?);
+        }
+    }
+    Ok((whole, shares))
+}
+
+fn sender(headers: &HeaderMap) -> Result<&'static Sender, String> {
     let unknown = || format!("a webhook needs one of the headers {}", SENDERS.map(|sender| sender.mark).join(", "));
-    let sender = SENDERS.iter().find(|sender| headers.contains_key(sender.mark)).ok_or_else(unknown)?;
+    SENDERS.iter().find(|sender| headers.contains_key(sender.mark)).ok_or_else(unknown)
+}
+
+fn read(headers: &HeaderMap, body: &[u8], secrets: proof::Secrets) -> Result<Event, String> {
+    let sender = sender(headers)?;
     sender.proof.check(headers, body, secrets)?;
 
     let is_form = header(headers, "Content-Type").is_some_and(|it| it.starts_with("application/x-www-form-urlencoded"));

@@ -14,12 +14,14 @@ pub fn normalize_repo_url(url: &str) -> String {
     }
 }
 
-/// The address without the user name and password that an HTTP one may hold, for messages and metrics.
-pub fn without_login(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://").filter(|(scheme, _)| !scheme.eq_ignore_ascii_case("ssh")) else {
-        return url.to_owned();
-    };
-    format!("{scheme}://{}", rest.rsplit_once('@').map_or(rest, |(_, place)| place))
+/// An address of any kind without the login that it may hold. SSH's user is none.
+pub fn without_login(address: &str) -> String {
+    let (scheme, rest) = address.split_at(address.find("://").map_or(0, |at| at + 3));
+    let is_ssh = scheme.is_empty() || scheme.eq_ignore_ascii_case("ssh://");
+    match rest.rsplit_once('@') {
+        Some((login, place)) if !is_ssh || login.contains(':') => format!("{scheme}{place}"),
+        _ => address.into(),
+    }
 }
 
 /// The host in a normalised address, without user and port.

@@ -117,13 +117,3 @@ fn changes(before: &Texts, after: &Texts) -> Map<String, Value> {
     let differing = before.keys().chain(after.keys()).filter(|key| before.get(*key) != after.get(*key));
     differing.map(|key| (key.clone(), json!(after.get(key)))).collect()
 }
-
-/// An address of any kind without the login that it may hold. SSH's user is none.
-pub fn shown_address(address: &str) -> String {
-    let (scheme, rest) = address.split_at(address.find("://").map_or(0, |at| at + 3));
-    let is_ssh = scheme.is_empty() || scheme.eq_ignore_ascii_case("ssh://");
-    match rest.rsplit_once('@') {
-        Some((login, place)) if !is_ssh || login.contains(':') => format!("{scheme}{place}"),
-        _ => address.into(),
-    }
-}

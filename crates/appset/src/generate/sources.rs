@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tiphys_object::{Fields, yaml};
 use tiphys_spec::{
     ClusterDecisionGenerator, ClusterGenerator, Generator, GitGenerator, LabelSelector, ListGenerator, PluginGenerator,
-    PullRequestGenerator, ScmProviderGenerator, names,
+    PullRequestGenerator, ScmProviderGenerator,
 };
 use tiphys_template::{branch_slug, normalize};
 
@@ -78,8 +78,6 @@ impl<'a> Run<'a> {
             for field in ["labels", "annotations"] {
                 own.put(&["metadata", field], metadata[field].as_object().cloned().unwrap_or_default().into());
             }
-            // It is a copy of the Secret, with the credentials.
-            own.pull(&["metadata", "annotations", names::LAST_APPLIED]);
             found.push(self.finish(own, &generator.values, earlier)?);
         }
         if generator.flat_list && !found.is_empty() {

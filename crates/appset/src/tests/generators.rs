@@ -10,13 +10,9 @@ fn answer(query: &Query) -> Answer {
         ..Cluster::default()
     };
     match query {
-        Query::Clusters => Answer::Clusters(vec![
-            cluster(
-                "East",
-                json!({"labels": {"stage": "prod"}, "annotations": {tiphys_spec::names::LAST_APPLIED: "token"}}),
-            ),
-            cluster("local", Value::Null),
-        ]),
+        Query::Clusters => {
+            Answer::Clusters(vec![cluster("East", json!({"labels": {"stage": "prod"}})), cluster("local", Value::Null)])
+        }
         Query::Git { paths, .. } => {
             let content = if paths[0].path.contains("bad") { "- 1" } else { "\u{feff}db: {size: 2}\r\nzones: [a]\r\n" };
             Answer::Paths([(paths[0].path.replace('*', "x"), content.into())].into())

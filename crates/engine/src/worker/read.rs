@@ -138,12 +138,6 @@ impl View {
         &self.policy
     }
 
-    /// The annotations of a Secret whose values are hidden like its data.
-    pub fn sensitive_annotations(&self) -> Vec<String> {
-        let listed = self.worker.engine.config().written.get("resource.sensitive.mask.annotations").cloned();
-        listed.iter().flat_map(|list| list.split(',')).map(|key| key.trim().to_owned()).collect()
-    }
-
     /// The targets of `subject`.
     pub async fn manifests(&mut self, subject: Subject<'_>) -> Result<Manifests, String> {
         let (Self { worker, app, policy, .. }, afresh) = (&*self, matches!(subject, Subject::Afresh(_)));
@@ -188,8 +182,8 @@ impl View {
         let mut entries = self.plan(&manifests.desired, &Request::preview(&self.policy)).await.entries;
         entries.retain(is_wanted);
         self.complete(&entries).await;
-        let (memo, sensitive) = (self.worker.handle.memo.lock(), self.sensitive_annotations());
-        let read = |entry| Reading { comparison: Comparison::of(&entry, &self.policy, &memo, &sensitive), entry };
+        let memo = self.worker.handle.memo.lock();
+        let read = |entry| Reading { comparison: Comparison::of(&entry, &self.policy, &memo), entry };
         entries.into_iter().map(read).collect()
     }
 
@@ -214,13 +208,14 @@ impl View {
         let Self { worker, app, policy, known } = self;
         let sources = app.spec.sources();
         check_sources(sources, app.spec.project_name(), &worker.engine.config(), policy)?;
-        match &*known {
-            Some(Ok(head)) if head.basis == worker.basis(sources, &app.spec, policy) => return Ok(head.clone()),
-            Some(Err(error)) => return Err(error.clone()),
-            _ => {}
-        }
         let compared = &app.status.sync;
         let was_compared = compared.compared_to.source.iter().chain(&compared.compared_to.sources).eq(sources);
+        let is_about_spec = was_compared && compared.compared_to.destination == app.spec.destination;
+        match &*known {
+            Some(Ok(head)) if head.basis == worker.basis(sources, &app.spec, policy) => return Ok(head.clone()),
+            Some(Err(error)) if is_about_spec => return Err(error.clone()),
+            _ => {}
+        }
         let resolved =
             match was_compared && compared.revisions().iter().filter(|it| !it.is_empty()).count() == sources.len() {
                 true => worker.resolve(&app.spec, &at_revisions(sources, compared.revisions()), None).await?,

@@ -41,14 +41,7 @@ impl<T: Into<Status>> From<T> for Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        let code = match self.0.code {
-            Code::InvalidArgument | Code::FailedPrecondition => StatusCode::BAD_REQUEST,
-            Code::Unauthenticated => StatusCode::UNAUTHORIZED,
-            Code::PermissionDenied => StatusCode::FORBIDDEN,
-            Code::NotFound => StatusCode::NOT_FOUND,
-            _ => StatusCode::SERVICE_UNAVAILABLE,
-        };
-        (code, [(X_CONTENT_TYPE_OPTIONS, "nosniff")], self.0.message + "\n").into_response()
+        (self.0.code.http(), [(X_CONTENT_TYPE_OPTIONS, "nosniff")], self.0.message + "\n").into_response()
     }
 }
 

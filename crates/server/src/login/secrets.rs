@@ -8,18 +8,17 @@ use jiff::Timestamp;
 use ring::rand::{SecureRandom, SystemRandom};
 use serde_json::{Value, json};
 use tiphys_auth::{ADMIN, Account, Bearer, Key, SecretData};
-use tiphys_cluster::{Collection, Refusal};
+use tiphys_cluster::Collection;
 use tiphys_object::Fields;
 use tiphys_spec::{JwtToken, names};
 
 use super::state::{data_of, read_revoked};
 use super::{Login, State, now};
-use crate::status::{Code, Status};
+use crate::status::{Code, Conflicts, Status};
 
 pub(super) const REVOKED_SECRET: &str = "tiphys-revoked-sessions";
 pub(super) const REVOKED_KEY: &str = "revoked";
 const FIRST_PASSWORD_SECRET: &str = "argocd-initial-admin-secret";
-const MOST_CONFLICTS: usize = 20;
 const PAUSE: Duration = Duration::from_secs(5);
 const LONGEST_ID: usize = 256;
 
@@ -60,7 +59,8 @@ impl Login {
         let _turn = self.writing.lock().await;
         let (client, secrets) = (self.engine.client(), Collection::new("v1", "secrets", self.engine.namespace()));
         let is_followed = name != FIRST_PASSWORD_SECRET;
-        for _ in 0..MOST_CONFLICTS {
+        let mut conflicts = Conflicts::over(format!("the Secret {name}"));
+        loop {
             let stored = client.get(&secrets, name).await?;
             let entries = edit(&stored.as_ref().map(data_of).unwrap_or_default())?;
             let data: Value = entries.iter().map(|(key, value)| (key, BASE64_STANDARD.encode(value))).collect();
@@ -77,7 +77,7 @@ impl Login {
                 }
             };
             match written {
-                Err(error) if error.refusal == Refusal::Conflict => continue,
+                _ if conflicts.met(&written)? => continue,
                 // An admission rule may quote what it was sent.
                 Err(error) => {
                     let sent = json!({"apiVersion": "v1", "kind": "Secret", "data": object["data"]});
@@ -93,7 +93,6 @@ impl Login {
             self.settle(|state| !is_followed || shows(state)).await;
             return Ok(entries);
         }
-        Err(Code::Aborted.because(format!("the Secret {name} keeps changing: try again")))
     }
 
     /// Makes the key and the first password where they are missing: at the start, and when a login finds them gone.

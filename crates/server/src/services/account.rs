@@ -39,12 +39,9 @@ fn answer(call: &Call, rights: &Rights, question: &Value) -> Result<bool, Status
     if !action.split('/').next().is_some_and(|verb| ACTIONS.contains(&verb)) {
         return Err(Status::invalid(format!("action: it is none of {}", ACTIONS.join(", "))));
     }
-    // A policy names an application in the controller's namespace without that namespace.
     Ok(match object.split('/').collect::<Vec<_>>()[..] {
-        [project, namespace, name]
-            if namespace == call.engine().namespace() && PROJECT_RESOURCES.contains(&resource) =>
-        {
-            rights.allows(resource, action, &format!("{project}/{name}"))
+        [project, namespace, name] if PROJECT_RESOURCES.contains(&resource) => {
+            rights.allows(resource, action, &call.rbac_object(project, namespace, name))
         }
         _ => rights.allows(resource, action, object),
     })

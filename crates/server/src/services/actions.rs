@@ -11,16 +11,13 @@ use tiphys_spec::ActionScripts;
 use super::events;
 use super::resources::{Resource, permit, refusal, writer};
 use crate::call::{Answer, Call, Handlers, handlers};
-use crate::status::{Code, Status};
+use crate::status::{Code, Conflicts, Status};
 
 pub(super) const HANDLERS: Handlers = handlers!("application.ApplicationService":
     ListResourceActions => list,
     RunResourceAction => run,
     RunResourceActionV2 => run,
 );
-
-/// An object that its controller changes meanwhile is read again, and the action run again.
-const MOST_ATTEMPTS: usize = 10;
 
 /// Works on the object and the user's scripts for it, away from the threads that serve requests.
 async fn evaluate<T: Send + 'static>(
@@ -59,7 +56,9 @@ async fn run(call: Call) -> Answer {
     let resource = Resource::find_or_self(&call, &stored).await?;
     let given = call.request.items(&["resourceActionParameters"]).iter();
     let parameters: Parameters = given.map(|it| (it.text(&["name"]).into(), it.text(&["value"]).into())).collect();
-    for _ in 0..MOST_ATTEMPTS {
+    // An object that its controller changes meanwhile is read again, and the action run again.
+    let mut conflicts = Conflicts::over(&resource.key);
+    loop {
         let (before, name, parameters) = (resource.read().await?, action.to_owned(), parameters.clone());
         let Outcome { object, created } = evaluate(&call, before.clone(), move |object, scripts| {
             actions::run(object, scripts, &name, &parameters, Timestamp::now())
@@ -75,7 +74,7 @@ async fn run(call: Call) -> Answer {
         }
         if let Some(patch) = patch {
             match write(&resource.writer()?, &resource, &before["metadata"], patch).await {
-                Err(error) if error.refusal == Refusal::Conflict => continue,
+                written if conflicts.met(&written)? => continue,
                 written => written.map_err(|error| refusal(&resource.key, error))?,
             }
         }
@@ -86,7 +85,6 @@ async fn run(call: Call) -> Answer {
         events::record(&call, &stored.object(), "ResourceActionRan", &message);
         return Ok(json!({}).into());
     }
-    Err(Code::Aborted.because(format!("{} keeps changing; try again", resource.key)))
 }
 
 /// Applies a merge patch unless the object has changed since `metadata` was read. A conflict means that nothing was

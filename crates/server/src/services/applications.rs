@@ -6,6 +6,7 @@ mod insight;
 mod list;
 mod manifests;
 mod operate;
+mod patch;
 mod watch;
 
 use crate::call::{Handlers, handlers};

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tiphys_cluster::Client;
 use tiphys_engine::{ClusterState, Config, Engine};
 use tiphys_object::Fields;
-use tiphys_spec::{ClusterEntry, ClusterSpec, names, shown_address};
+use tiphys_spec::{ClusterEntry, ClusterSpec, names, without_login};
 
 use super::storage::{self, check_place, connection_state, list_of, require_same, scoped, was_read};
 use crate::call::{Answer, Call, Handlers, handlers};
@@ -57,7 +57,7 @@ impl Known {
 
     fn is_at(&self, server: &str) -> bool {
         let server = server.trim().trim_end_matches('/');
-        self.spec.server == server || shown_address(&self.spec.server) == server
+        self.spec.server == server || without_login(&self.spec.server) == server
     }
 
     fn record(&self) -> Option<&tiphys_spec::SecretRecord> {
@@ -67,7 +67,7 @@ impl Known {
     fn shown(&self, engine: &Engine, applications: Option<&usize>) -> Value {
         let ClusterState { mut attempt, version, api_versions, statistics } = engine.cluster_state(&self.spec);
         if let Some(Err(cause)) = attempt.as_mut().map(|attempt| &mut attempt.outcome) {
-            *cause = cause.replace(&self.spec.server, &shown_address(&self.spec.server));
+            *cause = cause.replace(&self.spec.server, &without_login(&self.spec.server));
         }
         let state = connection_state(attempt.as_ref(), "no application uses the cluster, so it is not connected");
         let cache = statistics.map_or(json!({}), |it| {

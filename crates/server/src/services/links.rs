@@ -48,8 +48,7 @@ fn context(config: &Config, stored: &Stored) -> Value {
     let destination: Destination = tiphys_spec::parse(&application["spec"]["destination"]).unwrap_or_default();
     let cluster = config.cluster(&destination).ok().map(|it| {
         let secret = config.clusters().into_iter().find(|other| other.server.trim_end_matches('/') == it.server);
-        let mut metadata = secret.map(|secret| secret.metadata).unwrap_or_default();
-        metadata.pull(&["annotations", names::LAST_APPLIED]);
+        let metadata = secret.map(|secret| secret.metadata).unwrap_or_default();
         let map = |field: &str| metadata[field].as_object().cloned().unwrap_or_default();
         json!({"server": it.server, "name": it.name, "namespaces": it.namespaces, "project": it.project,
             "labels": map("labels"), "annotations": map("annotations")})

@@ -149,7 +149,12 @@ fn edited(
 async fn check(call: &Call, entry: &RepositoryEntry) -> Result<(), Status> {
     let repository = reach(&call.engine().config(), entry);
     let outcome = call.engine().check_repository(&repository).await;
-    outcome.map_err(|cause| Code::FailedPrecondition.because(format!("cannot connect to the repository: {cause}")))
+    outcome.map_err(|cause| {
+        // ssh tells this only in words, and Terraform's provider waits for a new host key only on these.
+        let is_unknown = cause.contains("Host key verification failed") && !cause.contains("has changed");
+        let note = if is_unknown { " (ssh: handshake failed: knownhosts: key is unknown)" } else { "" };
+        Code::FailedPrecondition.because(format!("cannot connect to the repository: {cause}{note}"))
+    })
 }
 
 async fn create(call: Call) -> Answer {
@@ -178,7 +183,10 @@ async fn update(call: Call) -> Answer {
     let request = &call.request["repo"];
     let (url, project) = (request.text(&["repo"]).trim(), request.text(&["project"]).trim());
     let before = match entries_for(&call.engine().config(), RepositoryEntry::REPOSITORY, url) {
-        none if none.is_empty() => call.require(RESOURCE, "create", &scoped(project, url)).map(|()| None)?,
+        // Another project's that the caller may not move is as good as none.
+        found if !found.iter().any(|it| it.project() == project || call.allows(RESOURCE, "update", &rbac_name(it))) => {
+            call.require(RESOURCE, "create", &scoped(project, url)).map(|()| None)?
+        }
         // It moves only if the project has none of its own.
         found if found.iter().all(|entry| entry.project() != project) => Some(find(&call, url, "", "update")?),
         _ => Some(

@@ -46,13 +46,9 @@ pub(super) fn writer(view: &View) -> Result<Client, Status> {
     Ok(view.cluster().users_client().acting_as(user.as_deref()))
 }
 
-fn is_secret(key: &ObjectKey) -> bool {
-    key.kind.pair() == ("", "Secret")
-}
-
 /// Why a write to `key` failed. The API server may quote a whole object, with values that we have never seen.
 pub(super) fn refusal(key: &ObjectKey, mut error: ApiError) -> Status {
-    if is_secret(key) {
+    if key.kind.is_secret() {
         error.message = format!("the cluster refused to write {key}; its reason is withheld, as it may quote values");
     }
     error.into()
@@ -89,7 +85,7 @@ impl Resource {
     }
 
     fn masked(&self, mut object: Value) -> Value {
-        mask(&mut [&mut object], &self.view.as_ref().map(View::sensitive_annotations).unwrap_or_default());
+        mask(&mut [&mut object], self.view.as_ref().map_or(&[], |view| &view.policy().settings.sensitive_annotations));
         object
     }
 
@@ -99,7 +95,7 @@ impl Resource {
 
     /// Refuses to store anywhere what only stands for one of this Secret's values.
     pub fn refuse_masks(&self, written: &Value) -> Result<(), Status> {
-        match is_secret(&self.key) && written.to_string().contains(MASK) {
+        match self.key.kind.is_secret() && written.to_string().contains(MASK) {
             true => Err(Status::invalid(format!("{MASK} stands for a hidden value: leave that field out, or set it"))),
             false => Ok(()),
         }
@@ -137,7 +133,7 @@ async fn patch(call: Call) -> Answer {
     resource.refuse_masks(&patch)?;
     // The other operations read: they could copy a value into the open, or confirm a guess.
     let only_writes = |step: &Value| ["add", "replace", "remove"].contains(&step.text(&["op"]));
-    if is_secret(key) && !patch.items(&[]).iter().all(only_writes) {
+    if key.kind.is_secret() && !patch.items(&[]).iter().all(only_writes) {
         return Err(Status::invalid("a JSON patch of a Secret may only add, replace and remove"));
     }
     let patched = resource.writer()?.patch_by_hand(&resource.collection, &key.name, kind, &patch).await;

@@ -1,11 +1,11 @@
 //! The methods of `application.ApplicationService` that describe a revision of a source.
 
 use serde_json::{Value, json};
-use tiphys_engine::Stored;
 use tiphys_object::Fields;
 use tiphys_source::{Access, SourceError, is_oci};
-use tiphys_spec::{ApplicationSpec, ApplicationStatus, Source, parse};
+use tiphys_spec::Source;
 
+use super::applications::access::{spec_of, status_of};
 use crate::call::{Answer, Call, Handlers, handlers};
 use crate::status::{Code, Status};
 
@@ -22,16 +22,10 @@ pub(super) fn unreadable(cause: impl ToString) -> Status {
     Code::FailedPrecondition.because(cause)
 }
 
-pub(super) fn parsed(stored: &Stored) -> Result<(ApplicationSpec, ApplicationStatus), Status> {
-    let object = stored.object();
-    let spec = parse(&object["spec"]).map_err(|error| unreadable(format!("spec.{error}")))?;
-    Ok((spec, parse(&object["status"]).unwrap_or_default()))
-}
-
 /// The source at `sourceIndex`, as it is now or as it was in the sync `versionId`.
 fn source(call: &Call) -> Result<(Access, Source), Status> {
     let stored = call.application("get")?;
-    let (spec, status) = parsed(&stored)?;
+    let (spec, status) = (spec_of(&stored)?, status_of(&stored));
     let sources = match call.request["versionId"].as_i64() {
         Some(id) => {
             let missing = || Code::NotFound.because(format!("the application's history has no entry {id}"));

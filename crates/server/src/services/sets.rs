@@ -8,6 +8,7 @@ use tiphys_cluster::{Collection, Refusal};
 use tiphys_object::Fields;
 use tiphys_spec::{LabelSelector, names};
 
+pub(crate) use self::watch::LatelyDeleted;
 use super::applications::access::is_name;
 use super::events;
 use crate::call::{Answer, Call, Handlers, handlers};
@@ -41,11 +42,7 @@ fn project(set: &Value) -> &str {
 }
 
 fn allows_in(call: &Call, action: &str, project: &str, [namespace, name]: [&str; 2]) -> bool {
-    let object = match namespace == call.engine().namespace() {
-        true => [project, name].join("/"),
-        false => [project, namespace, name].join("/"),
-    };
-    call.allows("applicationsets", action, &object)
+    call.allows("applicationsets", action, &call.rbac_object(project, namespace, name))
 }
 
 fn allows(call: &Call, action: &str, set: &Value) -> bool {
@@ -84,6 +81,7 @@ async fn stored(call: &Call, action: &str) -> Result<Value, Status> {
 
 /// What a list or a watch is limited to, the caller's rights included.
 fn filter(call: &Call) -> Result<impl Fn(&Call, &Value) -> bool + use<>, Status> {
+    call.check_filters()?;
     let selector =
         LabelSelector::parse(call.text("selector")).map_err(|why| Status::invalid(format!("selector: {why}")))?;
     Ok(move |call: &Call, set: &Value| {

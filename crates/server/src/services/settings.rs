@@ -7,6 +7,7 @@ use tiphys_auth::Oidc;
 use tiphys_object::{Fields, GroupKind};
 use tiphys_spec::{IgnoreRule, IgnoreStatus, Settings, TrackingMethod};
 
+use super::applications::access::uses_applications;
 use crate::call::{Answer, Call, Handlers, handlers};
 use crate::login::{Caller, State};
 
@@ -31,7 +32,7 @@ async fn get(call: Call) -> Answer {
         ("dexConfig", dex(&state)),
         ("appLabelKey", json!(settings.tracking.label_key)),
         ("trackingMethod", json!(tracking_method(settings))),
-        ("syncWithReplaceAllowed", json!(true)),
+        ("syncWithReplaceAllowed", json!(call.engine().parameters().replace_allowed)),
     ];
     if !matches!(call.caller, Caller::Nobody) {
         fields.extend([
@@ -108,11 +109,7 @@ fn overrides(settings: &Settings) -> Value {
     all
 }
 
-/// They are for whoever can see or make applications in some project.
 async fn plugins(call: Call) -> Answer {
-    let (rights, config) = (call.api.login.rights(&call.caller), call.engine().config());
-    let may = |project, action| rights.allows("applications", action, &format!("{project}/*"));
-    let is_told = config.projects.keys().any(|project| may(project, "get") || may(project, "create"));
-    let names = if is_told { call.engine().plugins() } else { Vec::new() };
+    let names = if uses_applications(&call) { call.engine().plugins() } else { Vec::new() };
     Ok(without_zeros(json!({"plugins": Vec::from_iter(names.iter().map(|name| json!({"name": name})))})).into())
 }

@@ -7,16 +7,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tiphys_cluster::{Collection, Refusal};
+use tiphys_cluster::Collection;
 use tiphys_engine::{Attempt, Config, Engine, text_map};
 use tiphys_object::{Fields, redact};
 use tiphys_spec::{Diverted, SecretRecord, names};
 
-use crate::status::{Code, Status};
+use crate::status::{Code, Conflicts, Status};
 
 const CATCH_UP: Duration = Duration::from_secs(5);
-/// Terraform writes ten resources at once, and those of a ConfigMap all meet.
-const ATTEMPTS: usize = 30;
 
 pub(super) type Texts = BTreeMap<String, String>;
 
@@ -138,7 +136,8 @@ pub(super) async fn edit_trusted<T, F: Future<Output = Result<(Texts, T), Status
     edit: impl Fn(Texts) -> F,
 ) -> Result<T, Status> {
     let (client, config_maps) = (engine.client(), Collection::new("v1", "configmaps", engine.namespace()));
-    for _ in 0..ATTEMPTS {
+    let mut conflicts = Conflicts::over(name);
+    loop {
         let stored = client.get(&config_maps, name).await?;
         let before = stored.as_ref().map(|it| text_map(&it["data"])).unwrap_or_default();
         let (data, outcome) = edit(before.clone()).await?;
@@ -156,14 +155,13 @@ pub(super) async fn edit_trusted<T, F: Future<Output = Result<(Texts, T), Status
             }
         };
         match written {
-            Err(error) if error.refusal == Refusal::Conflict => continue,
+            _ if conflicts.met(&written)? => continue,
             written => written?,
         }
         // Another's later write may be the first that the engine sees.
         catch_up(engine, |config| has_changes(&config.trusted(name), &before, &data)).await;
         return Ok(outcome);
     }
-    Err(Code::Aborted.because(format!("{name} keeps changing; try again")))
 }
 
 /// Whether every line that `after` adds to `before` is in `now`, and none that it removes.

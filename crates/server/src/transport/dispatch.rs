@@ -14,12 +14,14 @@ use futures::{FutureExt, StreamExt};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde_json::{Value, json};
 use tiphys_wire::Method;
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::{BODY_PATIENCE, host, text};
 use crate::api::Api;
 use crate::call::{Answer, Call, Handler, Message, Reply};
 use crate::login::Caller;
+use crate::services::applications::access::Named;
 use crate::status::{Code, Status};
 use crate::{paging, services};
 
@@ -30,6 +32,9 @@ const STARTING: Duration = Duration::from_secs(30);
 const RECHECK: Duration = Duration::from_secs(5);
 /// How long the headers of a stream wait to see whether it fails at once.
 const FIRST_MESSAGE: Duration = Duration::from_millis(100);
+
+/// An upload is held in memory before it can be judged, so only a few are taken at once.
+static UPLOADS: Semaphore = Semaphore::const_new(4);
 
 pub(super) type Messages = BoxStream<'static, Result<Message, Status>>;
 
@@ -68,6 +73,11 @@ pub(super) async fn dispatch(
     };
     let missing = || Code::Unimplemented.because(format!("Tiphys does not implement {}", method.name));
     let handler = services::handler(&method.name).ok_or_else(missing)?;
+    let busy = |_| Code::ResourceExhausted.because("too many uploads are under way; try again");
+    let _turn = match method.client_streams {
+        true => timeout(BODY_PATIENCE, UPLOADS.acquire()).await.map_err(busy)?.ok(),
+        false => None,
+    };
     let request = decode(&read(parts, body, limit).await?, limit)?;
 
     let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>().map_or(Ipv4Addr::UNSPECIFIED.into(), |it| it.ip());
@@ -129,9 +139,11 @@ async fn read(parts: &Parts, body: Body, limit: usize) -> Result<Bytes, Failure>
 
 async fn logged(method: &'static Method, handler: Handler, call: Call) -> Answer {
     let (caller, peer) = (call.caller.name().to_owned(), call.peer);
+    let Named { namespace, name, .. } = call.named();
+    let application = method.name.starts_with("application.").then(|| format!("{namespace:.63}/{name:.253}"));
     let answer = contained(handler, call).await;
     let outcome = answer.as_ref().map_or_else(|status| format!("{:?}", status.code), |_| "OK".to_owned());
-    tracing::info!(caller, %peer, method = method.name, outcome, "a call to the API");
+    tracing::info!(caller, %peer, method = method.name, application, outcome, "a call to the API");
     answer
 }
 

@@ -100,28 +100,13 @@ fn streamed(messages: Messages, as_events: bool) -> Response {
 }
 
 fn stream_error(status: Status) -> Message {
-    let (Status { code, message }, http) = (&status, http_status(status.code));
+    let (Status { code, message }, http) = (&status, status.code.http());
     let (number, words) = (http.as_u16(), http.canonical_reason());
     Message::Value(json!({"grpc_code": *code as u8, "http_code": number, "message": message, "http_status": words}))
 }
 
 impl Failure {
     fn http(&self) -> StatusCode {
-        self.1.unwrap_or(http_status(self.0.code))
-    }
-}
-
-fn http_status(code: Code) -> StatusCode {
-    match code {
-        Code::InvalidArgument | Code::FailedPrecondition => StatusCode::BAD_REQUEST,
-        Code::Unauthenticated => StatusCode::UNAUTHORIZED,
-        Code::PermissionDenied => StatusCode::FORBIDDEN,
-        Code::NotFound => StatusCode::NOT_FOUND,
-        Code::AlreadyExists | Code::Aborted => StatusCode::CONFLICT,
-        Code::ResourceExhausted => StatusCode::TOO_MANY_REQUESTS,
-        Code::Unimplemented => StatusCode::NOT_IMPLEMENTED,
-        Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
-        Code::DeadlineExceeded => StatusCode::GATEWAY_TIMEOUT,
-        _ => StatusCode::INTERNAL_SERVER_ERROR,
+        self.1.unwrap_or(self.0.code.http())
     }
 }

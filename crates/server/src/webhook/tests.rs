@@ -200,3 +200,13 @@ fn what_is_no_event_is_refused_with_the_cause() {
     }
     assert!(deliver(&[("accept", "*/*")], "{}", &[], "").unwrap_err().contains("X-Gitlab-Event"));
 }
+
+#[tokio::test]
+async fn large_bodies_share_their_room_and_small_ones_need_none() {
+    let (room, body) = (Semaphore::new(3), |bytes| Body::from(vec![0; bytes]));
+    let held = gather(body(3 * SHARE_BYTES), &room).await.unwrap();
+    assert_eq!(gather(body(SHARE_BYTES), &room).await.unwrap_err().0, StatusCode::TOO_MANY_REQUESTS);
+    assert_eq!(gather(body(1000), &room).await.unwrap().0.len(), 1000);
+    drop(held);
+    assert_eq!(room.available_permits(), 3);
+}

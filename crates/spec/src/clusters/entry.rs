@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tiphys_object::Fields;
+use tiphys_object::{Fields, is_copy_annotation};
 
 use crate::secret::{MANAGED_BY, texts};
-use crate::{ClusterSpec, Diverted, SecretRecord, names, shown_address};
+use crate::{ClusterSpec, Diverted, SecretRecord, names, without_login};
 
 const TLS: &str = "tlsClientConfig";
 const AWS: &str = "awsAuthConfig";
@@ -21,14 +21,10 @@ const LOGIN_PARTS: [&str; 3] = ["username", "tlsClientConfig.certData", AWS];
 const SETTINGS: [&str; 4] = [PROXY, "disableCompression", INSECURE, "tlsClientConfig.serverName"];
 
 /// Labels and annotations that are no part of the cluster. Some are a tool's copy of the whole Secret.
-const UNSHOWN: [&str; 6] = [
-    names::SECRET_TYPE,
-    MANAGED_BY,
-    names::LAST_APPLIED,
-    "kapp.k14s.io/original",
-    "objectset.rio.cattle.io/applied",
-    "banzaicloud.com/last-applied",
-];
+fn is_unshown(key: &str) -> bool {
+    [names::SECRET_TYPE, MANAGED_BY].contains(&key) || is_copy_annotation(key)
+}
+
 /// Those that programs write, and that stay unless a request names them.
 const BOOKKEEPING: [&str; 4] = [names::REFRESH, names::KUBERNETES_VERSION, names::TRACKING_ID, names::INSTALLATION_ID];
 
@@ -67,7 +63,7 @@ fn nest(flat: Config) -> Value {
 }
 
 fn shown_proxy(config: &Config) -> Option<Value> {
-    config.get(PROXY).map(|proxy| shown_address(proxy.text(&[])).into())
+    config.get(PROXY).map(|proxy| without_login(proxy.text(&[])).into())
 }
 
 /// A Secret of the type `cluster`.
@@ -83,7 +79,7 @@ impl ClusterEntry {
 
     /// A cluster with nothing but its address.
     pub fn new(server: &str) -> Self {
-        let place = shown_address(server).to_lowercase();
+        let place = without_login(server).to_lowercase();
         let host = crate::repo_url::host(&place).replace(|it: char| !it.is_ascii_alphanumeric() && it != '.', "-");
         let host = host.trim_matches(['-', '.']);
         let mut record = SecretRecord::new(Self::CLUSTER, &format!("cluster-{host}"), server);
@@ -146,9 +142,7 @@ impl ClusterEntry {
         config.retain(|field, _| field == AWS || SETTINGS.contains(&&**field));
         let visible = |all: &BTreeMap<String, String>| {
             Value::from_iter(
-                all.iter()
-                    .filter(|(key, _)| !UNSHOWN.contains(&&***key))
-                    .map(|(key, text)| (key.clone(), text.clone())),
+                all.iter().filter(|(key, _)| !is_unshown(key)).map(|(key, text)| (key.clone(), text.clone())),
             )
         };
         let refreshed = self.0.annotations.get(names::REFRESH).and_then(|time| time.parse::<jiff::Timestamp>().ok());
@@ -157,7 +151,7 @@ impl ClusterEntry {
             "shard": self.0.word("shard").parse::<i64>().ok(), "refreshRequestedAt": refreshed,
             "labels": visible(&self.0.labels), "annotations": visible(&self.0.annotations),
         });
-        let mut shown = json!({"server": shown_address(&spec.server), "name": spec.name, "config": nest(config)});
+        let mut shown = json!({"server": without_login(&spec.server), "name": spec.name, "config": nest(config)});
         for (field, value) in optional.as_object().into_iter().flatten().filter(|(_, value)| is_set(value)) {
             shown[field] = value.clone();
         }
@@ -218,6 +212,6 @@ fn is_set(value: &Value) -> bool {
 }
 
 fn replace_shown(stored: &mut BTreeMap<String, String>, given: &Value) {
-    stored.retain(|key, _| UNSHOWN.contains(&&**key) || BOOKKEEPING.contains(&&**key));
-    stored.extend(texts(given).into_iter().filter(|(key, _)| !UNSHOWN.contains(&&**key)));
+    stored.retain(|key, _| is_unshown(key) || BOOKKEEPING.contains(&&**key));
+    stored.extend(texts(given).into_iter().filter(|(key, _)| !is_unshown(key)));
 }

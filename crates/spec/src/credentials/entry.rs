@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Credentials, lookup_key};
 use crate::settings::parse_flag;
-use crate::{Diverted, SecretRecord, shown_address};
+use crate::{Diverted, SecretRecord, without_login};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {
@@ -96,7 +96,7 @@ impl RepositoryEntry {
 
     /// Whether `url` is its address without the login.
     pub fn is_shown_as(&self, url: &str) -> bool {
-        self.is_spelling_of(&shown_address(&self.url()), url)
+        self.is_spelling_of(&without_login(&self.url()), url)
     }
 
     fn is_spelling_of(&self, own: &str, url: &str) -> bool {
@@ -120,9 +120,17 @@ impl RepositoryEntry {
         parse_flag(&self.0.word(key)) == Some(true)
     }
 
+    /// A user's name in the address is a token unless there is another login, as for `https://org@dev.azure.com`.
+    fn shown_url(&self) -> String {
+        let url = self.url();
+        let has_login = KEYS.iter().any(|(key, form)| *form == Form::Login && !self.0.word(key).is_empty());
+        let user = url.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
+        if has_login && user.is_some_and(|(user, _)| !user.contains(':')) { url } else { without_login(&url) }
+    }
+
     /// The fields that hold no credential.
     pub fn shown(&self) -> Value {
-        let url = shown_address(&self.url());
+        let url = self.shown_url();
         let mut shown = if self.is_template() { json!({"url": url}) } else { json!({"repo": url}) };
         // By itself, a user's name is a token.
         let shows_user = self.is_template() && !self.0.word("password").is_empty();
@@ -131,7 +139,7 @@ impl RepositoryEntry {
             shown[key] = match form {
                 _ if word.is_empty() => continue,
                 Form::Text => word.into(),
-                Form::Route => shown_address(&word).into(),
+                Form::Route => without_login(&word).into(),
                 Form::Flag if self.is_on(key) => true.into(),
                 Form::Identity if key == "username" && shows_user => word.into(),
                 Form::Identity | Form::Number if key != "username" => match word.parse::<i64>() {
@@ -154,13 +162,14 @@ impl RepositoryEntry {
     /// With `keeps`, what [`Self::shown`] leaves out stays unless the request replaces it.
     pub fn edit(&mut self, request: &Value, keeps: bool) -> Result<(), Diverted> {
         let is_replaced = |group| gives(request, group);
-        let (mut diverted, mut has_kept) = (None, keeps && self.url() != shown_address(&self.url()));
+        let hid_login = self.url() != self.shown_url();
+        let (mut diverted, mut has_kept) = (None, keeps && hid_login);
         for &(key, form) in self.keys() {
             let (stored, given) = (self.0.word(key), given(request, key));
             let is_hidden = match form {
                 Form::Login | Form::Certificate => !is_replaced(form),
                 Form::Identity => given.is_empty(),
-                Form::Route => given == shown_address(&stored),
+                Form::Route => given == without_login(&stored),
                 Form::Text | Form::Flag | Form::Number => false,
             };
             let is_same = match form {
@@ -175,6 +184,11 @@ impl RepositoryEntry {
                 diverted = diverted.or((form == Form::Route && !given.is_empty() && given != stored).then_some(key));
                 self.0.set(key, &given);
             }
+        }
+        // A new login takes the place of a token in the address, and must not bring that to light.
+        let knows_url = ["repo", "url"].iter().any(|field| self.is_for(&given(request, field)));
+        if hid_login && !knows_url && self.url() == self.shown_url() {
+            self.0.set("url", &without_login(&self.url()));
         }
         diverted.filter(|_| has_kept).map_or(Ok(()), |key| Err(Diverted(key)))
     }

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::{ClusterEntry, Diverted, Repositories, RepositoryEntry, SecretRecord, names, shown_address};
+use crate::{ClusterEntry, Diverted, Repositories, RepositoryEntry, SecretRecord, names, without_login};
 
 fn stored(kind: &str, data: Value) -> SecretRecord {
     let encode = |(key, text): (&String, &Value)| (key.clone(), BASE64_STANDARD.encode(text.as_str().unwrap()));
@@ -36,7 +36,7 @@ fn an_address_is_shown_without_its_login() {
         ("ssh://git@host:22/a", "ssh://git@host:22/a"),
         ("git@host:a/b.git", "git@host:a/b.git"),
     ] {
-        assert_eq!(shown_address(address), shown);
+        assert_eq!(without_login(address), shown);
     }
 }
 
@@ -59,6 +59,20 @@ fn a_repository_that_is_read_and_written_back_loses_nothing() {
     assert_eq!(edit(json!({"proxy": "http://other"}), true), Err(Diverted("proxy")));
     assert_eq!(edit(json!({"proxy": "http://other", "password": "new"}), true), Err(Diverted("proxy")));
     assert_eq!(edit(json!({"proxy": ""}), true).unwrap(), "proxy");
+}
+
+#[test]
+fn a_user_in_an_address_is_shown_only_where_it_is_no_token() {
+    let edited = |url: &str, request: Value| {
+        let mut entry = RepositoryEntry::repository(url, "");
+        entry.edit(&request, true).unwrap();
+        entry.shown()["repo"].take()
+    };
+    let (named, bare) = ("https://org@host/a", "https://host/a");
+    assert_eq!(edited(named, json!({"repo": named, "password": "p"})), named);
+    assert_eq!(edited(named, json!({"repo": named})), bare);
+    assert_eq!(edited(named, json!({"repo": bare, "password": "p"})), bare);
+    assert_eq!(edited("https://u:p@host/a", json!({"repo": "https://u:p@host/a", "password": "p"})), bare);
 }
 
 #[test]

@@ -12,14 +12,48 @@ use super::{Manifests, View};
 use crate::worker::execute::MOST_AT_ONCE;
 
 impl View {
-    /// What `sync` would do with `manifests`.
+    /// What `sync` would do with `manifests`, which are of the revisions that the application tracks.
     pub async fn outline(&mut self, manifests: &Manifests, sync: &SyncOperation) -> Outline {
+        self.outline_veiled(manifests, sync, |_| None).await
+    }
+
+    /// The same for revisions that the caller chose, and so may have written. Those are no way to read another's
+    /// object, nor, without `may_sync`, to try out guesses at a Secret.
+    pub async fn outline_chosen(&mut self, manifests: &Manifests, sync: &SyncOperation, may_sync: bool) -> Outline {
+        let (head, policy) = (self.head().await.map(|head| head.desired).unwrap_or_default(), self.policy.clone());
+        let veil = |entry: &Entry| {
+            let live = entry.live.as_ref().filter(|_| entry.target.is_some() && entry.state != State::Hook)?;
+            if matches!(entry.action, Action::Refuse(_)) {
+                None
+            } else if entry.key.kind.is_secret() && !may_sync {
+                Some((Verb::Unknown, "comparing a Secret with another revision takes the right to sync"))
+            } else {
+                let is_foreign = live.instance() != Some(&policy.instance) && head.get(&entry.key).is_none();
+                (is_foreign && !entry.auxiliary && matches!(entry.action, Action::Apply(_)))
+                    .then_some((Verb::Change, "it exists and is not this application's, so its fields are not shown"))
+            }
+        };
+        self.outline_veiled(manifests, sync, veil).await
+    }
+
+    /// Of an entry for which `veil` gives an action and a reason, nothing else is told or tried.
+    async fn outline_veiled(
+        &mut self,
+        manifests: &Manifests,
+        sync: &SyncOperation,
+        veil: impl Fn(&Entry) -> Option<(Verb, &'static str)>,
+    ) -> Outline {
         let request = Request::sync(sync, &self.policy);
         let plan = self.plan(&manifests.desired, &request).await;
-        let verdicts = self.rehearse(&plan.entries, &request).await;
+        let veiled = BTreeMap::from_iter(plan.entries.iter().filter_map(|entry| Some((&entry.key, veil(entry)?))));
+        let open = Vec::from_iter(plan.entries.iter().filter(|entry| !veiled.contains_key(&entry.key)).cloned());
+        let verdicts = self.rehearse(&open, &request).await;
         let mut outline = Outline::of(&plan, &self.policy, &request, &self.worker.handle.memo.lock());
-        for step in outline.steps.iter_mut().filter(|step| step.action == Verb::Change) {
-            if let Some((action, reason)) = verdicts.get(&step.object.key()) {
+        for step in &mut outline.steps {
+            let key = step.object.key();
+            if let Some(&(action, reason)) = veiled.get(&key) {
+                (step.action, step.reason, step.changes) = (action, reason.into(), Vec::new());
+            } else if let Some((action, reason)) = verdicts.get(&key).filter(|_| step.action == Verb::Change) {
                 (step.action, step.reason) = (*action, reason.clone());
             }
         }

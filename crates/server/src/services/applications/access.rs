@@ -4,7 +4,7 @@ use serde_json::json;
 use tiphys_cluster::Collection;
 use tiphys_engine::{Stored, View};
 use tiphys_object::Fields;
-use tiphys_spec::names;
+use tiphys_spec::{ApplicationSpec, ApplicationStatus, names};
 
 use crate::call::Call;
 use crate::login::Rights;
@@ -14,10 +14,24 @@ pub(crate) const RESOURCE: &str = "applications";
 
 /// What a policy calls the application.
 pub(crate) fn rbac_name(call: &Call, stored: &Stored) -> String {
-    match stored.namespace() == call.engine().namespace() {
-        true => [stored.project(), stored.name()].join("/"),
-        false => [stored.project(), stored.namespace(), stored.name()].join("/"),
-    }
+    call.rbac_object(stored.project(), stored.namespace(), stored.name())
+}
+
+/// Whether the caller may see an application, or see or make those of some project.
+pub(crate) fn uses_applications(call: &Call) -> bool {
+    let (engine, rights) = (call.engine(), call.api.login.rights(&call.caller));
+    let config = engine.config();
+    let may = |project, action| rights.allows(RESOURCE, action, &format!("{project}/*"));
+    config.projects.keys().any(|project| may(project, "get") || may(project, "create"))
+        || engine.applications().iter().any(|stored| may_see(call, &rights, stored))
+}
+
+pub(crate) fn spec_of(stored: &Stored) -> Result<ApplicationSpec, Status> {
+    tiphys_spec::parse(&stored.object()["spec"]).map_err(|error| unplannable(format!("spec.{error}")))
+}
+
+pub(crate) fn status_of(stored: &Stored) -> ApplicationStatus {
+    tiphys_spec::parse(&stored.object()["status"]).unwrap_or_default()
 }
 
 pub(crate) fn may_see(call: &Call, rights: &Rights, stored: &Stored) -> bool {
@@ -34,7 +48,7 @@ pub(crate) fn is_name(text: &str) -> bool {
 }
 
 /// The application that a request is about.
-pub(super) struct Named<'a> {
+pub(crate) struct Named<'a> {
     pub namespace: &'a str,
     pub name: &'a str,
     /// The projects that it is said to be in.
@@ -66,7 +80,7 @@ impl Call {
         self.engine().view(stored).await.map_err(unplannable)
     }
 
-    pub(super) fn named(&self) -> Named<'_> {
+    pub fn named(&self) -> Named<'_> {
         let sent = self.request.at(&["application", "metadata"]);
         let names = ["applicationName", "appName", "name"].map(|field| self.text(field));
         let namespaces = [self.text("appNamespace"), sent.text(&["namespace"]), self.engine().namespace()];

@@ -8,12 +8,10 @@ use tiphys_plan::propagation_of;
 use tiphys_spec::{ApplicationSpec, names};
 
 use super::access::{RESOURCE, collection, rbac_name};
+use super::patch::patched;
 use crate::call::{Answer, Call};
 use crate::services::events;
-use crate::status::{Code, Status};
-
-const MOST_CONFLICTS: usize = 20;
-const MOST_COPIES: usize = 6;
+use crate::status::{Conflicts, Status};
 
 /// What a client decides of an Application. The rest is the controller's and the API server's.
 const DECLARED: [&[&str]; 4] =
@@ -23,26 +21,36 @@ const DECLARED: [&[&str]; 4] =
 pub(super) async fn rewrite<Steps: Future<Output = Result<Vec<Value>, Status>>>(
     call: &Call,
     action: &str,
-    mut steps: impl FnMut(Stored) -> Steps,
+    steps: impl FnMut(Stored) -> Steps,
 ) -> Result<Stored, Status> {
-    for _ in 0..MOST_CONFLICTS {
+    rewrite_then(call, action, steps, |_| {}).await
+}
+
+/// The same, and `done` is shown the result if anything was written.
+async fn rewrite_then<Steps: Future<Output = Result<Vec<Value>, Status>>>(
+    call: &Call,
+    action: &str,
+    mut steps: impl FnMut(Stored) -> Steps,
+    done: impl FnOnce(&Value),
+) -> Result<Stored, Status> {
+    let mut conflicts = Conflicts::over("the application");
+    loop {
         let stored = call.fresh_application(action).await?;
         let mut patch = steps(stored.clone()).await?;
         if patch.is_empty() {
             return Ok(stored);
         }
         patch.push(put("/metadata/resourceVersion", stored.object().at(&["metadata", "resourceVersion"]).clone()));
-        match call
-            .engine()
-            .client()
-            .patch_by_hand(&collection(stored.namespace()), stored.name(), PatchKind::Json, &patch.into())
-            .await
-        {
-            Err(error) if error.refusal == Refusal::Conflict => {}
-            written => return Ok(call.engine().learn(written?).await),
+        let (client, applications) = (call.engine().client(), collection(stored.namespace()));
+        let written = client.patch_by_hand(&applications, stored.name(), PatchKind::Json, &patch.into()).await;
+        if !conflicts.met(&written)? {
+            return Ok(call.engine().learn(written.inspect(done)?).await);
         }
     }
-    Err(Code::Aborted.because("the application keeps changing: try again"))
+}
+
+fn record_update(call: &Call) -> impl FnOnce(&Value) {
+    move |written| events::record(call, written, "ResourceUpdated", "updated application spec")
 }
 
 pub(super) fn put(path: &str, value: Value) -> Value {
@@ -57,14 +65,16 @@ pub(super) async fn create(mut call: Call) -> Answer {
     let (namespace, sent) = (call.named().namespace.to_owned(), &call.request["application"]);
     let mut object =
         json!({"apiVersion": names::API_VERSION, "kind": "Application", "metadata": {"namespace": namespace}});
-    let identity: [&[&str]; 3] =
-        [&["metadata", "name"], &["metadata", "generateName"], &["metadata", "ownerReferences"]];
+    let identity: [&[&str]; 2] = [&["metadata", "name"], &["metadata", "ownerReferences"]];
     for path in DECLARED.into_iter().chain(identity).filter(|path| !sent.at(path).is_null()) {
         object.put(path, sent.at(path).clone());
     }
     let draft = call.engine().draft(object.clone());
     object.put(&["spec", "project"], draft.project().into());
     call.require(RESOURCE, "create", &rbac_name(&call, &draft))?;
+    if draft.name().is_empty() {
+        return Err(Status::invalid("metadata.name is needed: rights go by the name, so none is generated"));
+    }
     if !call.engine().serves_namespace(&namespace) {
         return Err(Status::invalid(format!("namespace {namespace} is not in the parameter application.namespaces")));
     }
@@ -78,7 +88,7 @@ pub(super) async fn create(mut call: Call) -> Answer {
     }
     call.request["validate"] = false.into();
     let (call, object) = (&call, &object);
-    let stored = rewrite(call, "create", |existing| async move {
+    let upsert = |existing: Stored| async move {
         let mut next = existing.object();
         next["spec"] = object["spec"].clone();
         for map in ["labels", "annotations"] {
@@ -95,8 +105,8 @@ pub(super) async fn create(mut call: Call) -> Answer {
         }
         call.require(RESOURCE, "update", &rbac_name(call, &existing))?;
         changing(call, &existing, next).await
-    });
-    Ok(stored.await?.object().into())
+    };
+    Ok(rewrite_then(call, "create", upsert, record_update(call)).await?.object().into())
 }
 
 pub(super) async fn update(call: Call) -> Answer {
@@ -113,31 +123,14 @@ pub(super) async fn update_spec(call: Call) -> Answer {
 }
 
 pub(super) async fn patch(call: Call) -> Answer {
-    let stored = edit(&call, |mut object| {
-        let invalid = |error: &dyn std::fmt::Display| Status::invalid(format!("patch: {error}"));
-        let patch: Value = serde_json::from_str(call.text("patch")).map_err(|error| invalid(&error))?;
-        match call.text("patchType") {
-            "merge" if patch.is_object() => json_patch::merge(&mut object, &patch),
-            "merge" => return Err(invalid(&"a merge patch is a JSON object")),
-            "json" | "" => {
-                let steps: json_patch::Patch = serde_json::from_value(patch).map_err(|error| invalid(&error))?;
-                // Each copy can double the document.
-                if steps.iter().filter(|step| matches!(step, json_patch::PatchOperation::Copy(_))).count() > MOST_COPIES
-                {
-                    return Err(invalid(&format!("it has more than {MOST_COPIES} copy steps")));
-                }
-                json_patch::patch(&mut object, &steps).map_err(|error| invalid(&error))?;
-            }
-            other => return Err(Status::invalid(format!("patchType: {other:?} is neither json nor merge"))),
-        }
-        Ok(object)
-    });
+    let stored = edit(&call, |object| patched(object, call.text("patchType"), call.text("patch")));
     Ok(stored.await?.object().into())
 }
 
 async fn edit(call: &Call, change: impl Fn(Value) -> Result<Value, Status>) -> Result<Stored, Status> {
     let change = &change;
-    rewrite(call, "update", |stored| async move { changing(call, &stored, change(stored.object())?).await }).await
+    let steps = |stored: Stored| async move { changing(call, &stored, change(stored.object())?).await };
+    rewrite_then(call, "update", steps, record_update(call)).await
 }
 
 /// The steps from `stored` to what `next` declares, if the caller may take them and the controller would accept that.
@@ -149,14 +142,12 @@ async fn changing(call: &Call, stored: &Stored, mut next: Value) -> Result<Vec<V
     next.put(&["spec", "project"], draft.project().into());
     if draft.project() != stored.project() {
         call.require(RESOURCE, "create", &rbac_name(call, &draft))?;
+        call.require(RESOURCE, "update", &rbac_name(call, &draft))?;
     }
     let steps = differences(&object, next);
     // Labels and annotations can be set while the repository is down.
     if steps.iter().any(|step| step["path"] == "/spec") {
         validate(call, &draft).await?;
-    }
-    if !steps.is_empty() {
-        events::record(call, &object, "ResourceUpdated", "updated application spec");
     }
     Ok(steps)
 }
@@ -205,36 +196,47 @@ pub(super) fn announced(call: &Call, stored: &Stored, reason: &'static str, mess
     Ok(object.into())
 }
 
+/// The steps that give the application the finalizer for the deletion that is asked for, and no rival of it.
+fn finalizing(call: &Call, stored: &Stored) -> Result<Vec<Value>, Status> {
+    let wanted = match (call.request["cascade"] != false, call.text("propagationPolicy").to_lowercase().as_str()) {
+        (true, "") => Some(names::RESOURCES_FINALIZER),
+        (true, "foreground") => Some(names::FOREGROUND_FINALIZER),
+        (true, "background") => Some(names::BACKGROUND_FINALIZER),
+        (true, other) => return Err(Status::invalid(format!("invalid propagation policy: {other}"))),
+        (false, "") => None,
+        (false, _) => return Err(Status::invalid("cannot set propagation policy when cascading is disabled")),
+    };
+    let object = stored.object();
+    let present = object.items(&["metadata", "finalizers"]).iter().filter_map(Value::as_str);
+    let (cascading, others): (Vec<&str>, Vec<&str>) = present.partition(|name| propagation_of(name).is_some());
+    let stands = match wanted {
+        // No finalizer can be added to what is being deleted.
+        Some(_) if object["metadata"]["deletionTimestamp"].is_string() => true,
+        Some(names::RESOURCES_FINALIZER) => !cascading.is_empty(),
+        _ => cascading == wanted.as_slice(),
+    };
+    let finalizers = || put("/metadata/finalizers", others.iter().copied().chain(wanted).collect());
+    Ok(Vec::from_iter((!stands).then(finalizers)))
+}
+
 pub(super) async fn delete(call: Call) -> Answer {
-    let call = &call;
-    let stored = rewrite(call, "delete", |stored| async move {
-        let wanted = match (call.request["cascade"] != false, call.text("propagationPolicy").to_lowercase().as_str()) {
-            (true, "") => Some(names::RESOURCES_FINALIZER),
-            (true, "foreground") => Some(names::FOREGROUND_FINALIZER),
-            (true, "background") => Some(names::BACKGROUND_FINALIZER),
-            (true, other) => return Err(Status::invalid(format!("invalid propagation policy: {other}"))),
-            (false, "") => None,
-            (false, _) => return Err(Status::invalid("cannot set propagation policy when cascading is disabled")),
-        };
-        let object = stored.object();
-        let present = object.items(&["metadata", "finalizers"]).iter().filter_map(Value::as_str);
-        let (cascading, others): (Vec<&str>, Vec<&str>) = present.partition(|name| propagation_of(name).is_some());
-        let stands = match wanted {
-            // No finalizer can be added to what is being deleted.
-            Some(_) if object["metadata"]["deletionTimestamp"].is_string() => true,
-            Some(names::RESOURCES_FINALIZER) => !cascading.is_empty(),
-            _ => cascading == wanted.as_slice(),
-        };
-        let finalizers = || put("/metadata/finalizers", others.iter().copied().chain(wanted).collect());
-        Ok(Vec::from_iter((!stands).then(finalizers)))
-    });
-    let stored = stored.await?;
-    call.engine()
-        .client()
-        .delete_by_hand(&collection(stored.namespace()), stored.name(), stored.uid(), json!({}))
-        .await?;
-    announced(call, &stored, "ResourceDeleted", "deleted application")?;
-    Ok(json!({}).into())
+    let mut conflicts = Conflicts::over("the application");
+    loop {
+        let stored = rewrite(&call, "delete", |stored| std::future::ready(finalizing(&call, &stored))).await?;
+        // Its owner may put the finalizer back at any time, so only a version with the right ones is deleted.
+        if !finalizing(&call, &stored)?.is_empty() {
+            conflicts.add()?;
+            continue;
+        }
+        let (object, applications) = (stored.object(), collection(stored.namespace()));
+        let version = object.text(&["metadata", "resourceVersion"]);
+        let deleted = call.engine().client().delete_exactly(&applications, stored.name(), stored.uid(), version).await;
+        if !conflicts.met(&deleted)? {
+            deleted?;
+            events::record(&call, &object, "ResourceDeleted", "deleted application");
+            return Ok(json!({}).into());
+        }
+    }
 }
 
 #[cfg(test)]

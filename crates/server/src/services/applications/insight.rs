@@ -3,8 +3,8 @@
 use serde_json::json;
 use tiphys_engine::Subject;
 
-use super::access::unplannable;
-use super::operate::{NO_ROLLBACK, asked_rollback, asked_sync, spec_of};
+use super::access::{RESOURCE, rbac_name, spec_of, unplannable};
+use super::operate::{NO_ROLLBACK, asked_rollback, asked_sync, pin};
 use crate::call::{Answer, Call};
 
 pub(super) async fn tree(call: Call) -> Answer {
@@ -27,8 +27,24 @@ pub(super) async fn plan(call: Call) -> Answer {
     // Manifests of the caller's own could name any object in order to read it.
     sync.manifests.clear();
     let is_chosen = sync.revisions().iter().any(|revision| !revision.is_empty());
-    let manifests = view.manifests(if is_chosen { Subject::Sync(&sync) } else { Subject::Current }).await;
-    let mut outline = view.outline(&manifests.map_err(unplannable)?, &sync).await;
+    let mut current = None;
+    if history.is_none() {
+        // A sync fetches, so it may find more than the status knows.
+        let (_, revisions) = view.resolve(&sync).await.map_err(unplannable)?;
+        current = view.manifests(Subject::Current).await.ok().filter(|current| current.revisions == revisions);
+        pin(&mut sync, &spec, revisions);
+    }
+    let mut outline = match current {
+        Some(current) => view.outline(&current, &sync).await,
+        None => {
+            let manifests = view.manifests(Subject::Sync(&sync)).await.map_err(unplannable)?;
+            let may_sync = call.allows(RESOURCE, "sync", &rbac_name(&call, &stored));
+            match is_chosen {
+                true => view.outline_chosen(&manifests, &sync, may_sync).await,
+                false => view.outline(&manifests, &sync).await,
+            }
+        }
+    };
     outline.obstacles.extend((history.is_some() && spec.automated().is_some()).then(|| NO_ROLLBACK.to_owned()));
     Ok(json!(outline).into())
 }

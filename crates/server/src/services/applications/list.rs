@@ -1,4 +1,4 @@
-//! Reading applications. A list is put together from the stored text, which is never parsed.
+//! Reading applications. A list is put together from the stored text, which is parsed only for `fields`.
 
 use std::time::Duration;
 
@@ -25,6 +25,7 @@ pub(super) struct Filter {
 
 impl Filter {
     pub fn of(call: &Call) -> Result<Self, Status> {
+        call.check_filters()?;
         let selector = Some(call.text("selector")).filter(|text| !text.is_empty()).map(LabelSelector::parse);
         Ok(Self {
             name: call.text("name").into(),
@@ -33,6 +34,15 @@ impl Filter {
             selector: selector.transpose().map_err(|why| Status::invalid(format!("selector: {why}")))?,
             repo: call.text("repo").into(),
         })
+    }
+
+    /// A name stands for one application, which is in the controller's namespace unless another is given.
+    pub fn of_watch(call: &Call) -> Result<Self, Status> {
+        let mut filter = Self::of(call)?;
+        if !filter.name.is_empty() {
+            filter.namespace = call.named().namespace.into();
+        }
+        Ok(filter)
     }
 
     pub fn admits(&self, stored: &Stored) -> bool {
@@ -66,14 +76,22 @@ pub(super) async fn list(call: Call) -> Answer {
     let (found, cursor) = page(&call.request, found, |stored| format!("{} {}", stored.name(), stored.namespace()))?;
     let mut metadata = json!({"resourceVersion": version.to_string()});
     cursor.into_iter().for_each(|cursor| metadata["continue"] = cursor.into());
-    if !call.text("fields").is_empty() {
-        let list = json!({"metadata": metadata, "items": found.iter().map(Stored::object).collect::<Value>()});
-        return Ok(select(list, call.text("fields")).into());
+    let fields = Some(call.text("fields")).filter(|fields| !fields.is_empty());
+    let mut frame = json!({"metadata": metadata, "items": []});
+    if let Some(fields) = fields {
+        frame = select(frame, fields);
     }
-    let mut text = format!(r#"{{"metadata":{metadata},"items":["#).into_bytes();
+    if frame["items"].is_null() {
+        return Ok(frame.into());
+    }
+    let metadata = frame.get("metadata").map(|metadata| format!(r#""metadata":{metadata},"#)).unwrap_or_default();
+    let mut text = format!(r#"{{{metadata}"items":["#).into_bytes();
     for (position, stored) in found.iter().enumerate() {
         text.extend((position > 0).then_some(b','));
-        text.extend(stored.json());
+        text.extend(match fields {
+            Some(fields) => select(Value::from_iter([("items", stored.object())]), fields)["items"].to_string().into(),
+            None => stored.json(),
+        });
     }
     text.extend(b"]}");
     Ok(Reply::One(Message::Text(text)))

@@ -1,16 +1,16 @@
 //! Manifests and diffs, as the engine's plan has them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tiphys_engine::{Manifests, Reading, Subject, View};
 use tiphys_object::{Fields, ObjectKey, Packed, is_secret, mask};
-use tiphys_plan::{Action, Entry, Reference, State};
+use tiphys_plan::{Action, Entry, Live, Reference, State};
 
-use super::access::unplannable;
-use super::operate::{asked_sync, spec_of};
+use super::access::{spec_of, unplannable};
+use super::operate::asked_sync;
 use crate::call::{Answer, Call};
 use crate::status::Status;
 
@@ -38,10 +38,10 @@ pub(super) async fn of_files(mut call: Call) -> Answer {
 
 async fn listed(mut view: View, subject: Subject<'_>) -> Answer {
     let Manifests { desired, revisions, source_types } = view.manifests(subject).await.map_err(unplannable)?;
-    let sensitive = view.sensitive_annotations();
+    let sensitive = &view.policy().settings.sensitive_annotations;
     let texts = desired.targets.iter().map(|target| {
         let mut manifest = target.body.unpack();
-        mask(&mut [&mut manifest], &sensitive);
+        mask(&mut [&mut manifest], sensitive);
         manifest.to_string()
     });
     let mut reply = json!({"manifests": texts.collect::<Value>()});
@@ -69,7 +69,10 @@ pub(super) async fn managed(call: Call) -> Answer {
             ("normalizedLiveState", it.before),
             ("predictedLiveState", it.after),
         ];
-        item(&entry, it.modified, states)
+        match view.policy().permit(&entry.key) {
+            Ok(()) => item(&entry.key, entry.live.as_deref(), it.modified, states),
+            Err(_) => item(&entry.key, None, false, states),
+        }
     };
     Ok(json!({"items": readings.into_iter().map(item).collect::<Value>()}).into())
 }
@@ -90,24 +93,36 @@ pub(super) async fn diff(call: Call) -> Answer {
             false => Some(Packed::new(&manifest)),
         });
     }
-    let manifests = view.prepared(&sent);
     let named = Vec::from_iter(call.parse::<Vec<Reference>>("liveResources")?.iter().map(Reference::key));
+    let (policy, sent) = (view.policy().clone(), view.prepared(&sent).desired);
+    let keys = sent.targets.iter().map(|target| &target.key).chain(&named);
+    // These are neither watched nor tried, and keep their place with an item that says nothing.
+    let forbidden = BTreeSet::from_iter(keys.filter(|key| policy.permit(key).is_err()));
+    let permitted = sent.targets.iter().filter(|target| !forbidden.contains(&target.key));
+    let manifests = view.prepared(&Vec::from_iter(permitted.map(|target| target.body.clone())));
     let places: HashMap<&ObjectKey, usize> = named.iter().zip(0..).collect();
-    let is_wanted = |entry: &Entry| is_resource(entry) && (entry.target.is_some() || places.contains_key(&entry.key));
-    let mut readings = known(view.compare(&manifests, is_wanted).await)?;
-    // The CLI pairs the items with its own by position.
-    readings.sort_by_key(|reading| places.get(&reading.entry.key).copied().unwrap_or(usize::MAX));
-    let item = |Reading { entry, comparison: it }: Reading| {
-        let is_foreign = entry.live.as_ref().is_some_and(|live| live.instance() != Some(&view.policy().instance));
+    let is_wanted = |entry: &Entry| {
+        let is_asked_for = entry.target.is_some() || places.contains_key(&entry.key);
+        is_resource(entry) && is_asked_for && !forbidden.contains(&entry.key)
+    };
+    let readings = known(view.compare(&manifests, is_wanted).await)?;
+    let placed = |key: &ObjectKey, live: Option<&Live>, modified, before, after| {
+        let place = places.get(key).copied().unwrap_or(usize::MAX);
+        (place, item(key, live, modified, [("liveState", before), ("targetState", after)]))
+    };
+    let compared = readings.into_iter().map(|Reading { entry, comparison: it }| {
+        let is_foreign = entry.live.as_ref().is_some_and(|live| live.instance() != Some(&policy.instance));
         // Naming an object is no way to read it.
         match is_foreign && current.get(&entry.key).is_none() {
-            true => {
-                item(&Entry { live: None, ..entry }, true, [("liveState", Value::Null), ("targetState", it.target)])
-            }
-            false => item(&entry, it.modified, [("liveState", it.before), ("targetState", it.after)]),
+            true => placed(&entry.key, None, true, Value::Null, it.target),
+            false => placed(&entry.key, entry.live.as_deref(), it.modified, it.before, it.after),
         }
-    };
-    let items = Vec::from_iter(readings.into_iter().map(item));
+    });
+    let silent = forbidden.iter().map(|key| placed(key, None, false, Value::Null, Value::Null));
+    let mut items = Vec::from_iter(compared.chain(silent));
+    // The CLI pairs the items with its own by position.
+    items.sort_by_key(|(place, _)| *place);
+    let items = Vec::from_iter(items.into_iter().map(|(_, item)| item));
     Ok(json!({"modified": items.iter().any(|item| item["modified"] == true), "items": items}).into())
 }
 
@@ -124,9 +139,14 @@ fn known(readings: Vec<Reading>) -> Result<Vec<Reading>, Status> {
     unseen.map_or(Ok(readings), |why| Err(unplannable(why)))
 }
 
-fn item(entry: &Entry, modified: bool, states: impl IntoIterator<Item = (&'static str, Value)>) -> Value {
-    let ObjectKey { kind, namespace, name } = &entry.key;
-    let version = entry.live.as_ref().map_or("", |live| live.resource_version.as_str());
+fn item(
+    key: &ObjectKey,
+    live: Option<&Live>,
+    modified: bool,
+    states: impl IntoIterator<Item = (&'static str, Value)>,
+) -> Value {
+    let ObjectKey { kind, namespace, name } = key;
+    let version = live.map_or("", |live| live.resource_version.as_str());
     let names = [
         ("group", &*kind.group),
         ("kind", &kind.kind),

@@ -5,20 +5,14 @@ use serde_json::{Value, json};
 use tiphys_engine::{Stored, View};
 use tiphys_object::Fields;
 use tiphys_spec::{
-    ApplicationSpec, ApplicationStatus, Destination, Initiator, Operation, OperationPhase, StrategyOptions,
-    SyncOperation, SyncStrategy, SyncWindow, WindowVerdict,
+    ApplicationSpec, Destination, Initiator, Operation, OperationPhase, StrategyOptions, SyncOperation, SyncOptions,
+    SyncStrategy, SyncWindow, WindowVerdict,
 };
 
-use super::access::{RESOURCE, rbac_name, unplannable};
+use super::access::{RESOURCE, rbac_name, spec_of, status_of, unplannable};
 use super::edit::{announced, put, remove, rewrite};
 use crate::call::{Answer, Call};
 use crate::status::{Code, Status};
-
-const REVISIONS_NEED_OVERRIDE: &str = "application.sync.requireOverridePrivilegeForRevisionSync";
-
-pub(super) fn spec_of(stored: &Stored) -> Result<ApplicationSpec, Status> {
-    tiphys_spec::parse(&stored.object()["spec"]).map_err(|error| unplannable(format!("spec.{error}")))
-}
 
 /// The sync that a request describes, with the application's options unless it has its own.
 pub(super) fn asked_sync(call: &Call, spec: &ApplicationSpec) -> Result<SyncOperation, Status> {
@@ -52,7 +46,7 @@ pub(super) fn asked_sync(call: &Call, spec: &ApplicationSpec) -> Result<SyncOper
     Ok(sync)
 }
 
-fn pin(sync: &mut SyncOperation, spec: &ApplicationSpec, revisions: Vec<String>) {
+pub(super) fn pin(sync: &mut SyncOperation, spec: &ApplicationSpec, revisions: Vec<String>) {
     if spec.has_multiple_sources() {
         sync.revisions = revisions;
     } else {
@@ -62,8 +56,7 @@ fn pin(sync: &mut SyncOperation, spec: &ApplicationSpec, revisions: Vec<String>)
 
 /// The sync that returns to the history entry `id`.
 pub(super) fn asked_rollback(call: &Call, stored: &Stored, id: i64) -> Result<SyncOperation, Status> {
-    let status: ApplicationStatus = tiphys_spec::parse(&stored.object()["status"]).unwrap_or_default();
-    let entry = status.history.into_iter().find(|entry| entry.id == id);
+    let entry = status_of(stored).history.into_iter().find(|entry| entry.id == id);
     let entry = entry.ok_or_else(|| {
         Status::invalid(format!("application {} does not have deployment with id {id}", stored.name()))
     })?;
@@ -91,12 +84,16 @@ pub(super) async fn sync(call: Call) -> Answer {
         let spec = spec_of(&stored)?;
         let mut sync = asked_sync(call, &spec)?;
         let view = admit(call, &stored, &spec).await?;
+        let options = SyncOptions::parse(sync.sync_options.iter().map(String::as_str));
+        if options.replace == Some(true) && !call.engine().parameters().replace_allowed {
+            return Err(unplannable("a sync with Replace=true is forbidden by server.sync.replace.allowed".into()));
+        }
         let automated = spec.automated().is_some() && !sync.dry_run;
         let may_override = || call.require(RESOURCE, "override", &rbac_name(call, &stored));
         if sync.manifests.is_empty() {
             let resolve = async |sync| view.resolve(sync).await.map(|(_, found)| found).map_err(unplannable);
             let found = resolve(&sync).await?;
-            let guarded = call.engine().config().written.get(REVISIONS_NEED_OVERRIDE).is_some_and(|it| it == "true");
+            let guarded = view.policy().settings.revisions_need_override;
             let is_chosen = sync.revisions().iter().any(|revision| !revision.is_empty());
             if is_chosen && (automated || guarded) && found != resolve(&SyncOperation::default()).await? {
                 guarded.then(may_override).transpose()?;

@@ -10,7 +10,7 @@ use serde_json::json;
 use tiphys_engine::{Stored, Subscription, Update, UpdateKind};
 use tiphys_object::Digest;
 
-use super::access::may_see;
+use super::access::{Named, may_see};
 use super::list::Filter;
 use crate::call::{Answer, Call, Message, Reply};
 use crate::status::{Code, Status};
@@ -25,7 +25,7 @@ pub(super) fn fell_behind() -> Status {
 }
 
 pub(super) async fn applications(call: Call) -> Answer {
-    let filter = Filter::of(&call)?;
+    let filter = Filter::of_watch(&call)?;
     let by_name = !call.text("name").is_empty();
     // The client may have written through another replica, which this one has yet to hear of.
     if by_name {
@@ -35,7 +35,13 @@ pub(super) async fn applications(call: Call) -> Answer {
     let since: u64 = if by_name { 0 } else { call.text("resourceVersion").parse().unwrap_or_default() };
     let kind = if since == 0 { UpdateKind::Added } else { UpdateKind::Modified };
     let present = filter.visible(&call).into_iter().filter(|stored| stored.version() > since);
-    let opening: VecDeque<Update> = present.map(|application| Update { kind, application, before: None }).collect();
+    let mut opening = VecDeque::from_iter(present.map(|application| Update { kind, application, before: None }));
+    // `argocd app delete --wait` begins to watch after its deletion, which may be over by then.
+    let Named { namespace, name, .. } = call.named();
+    if by_name && call.engine().application(namespace, name).is_none() {
+        let gone = call.engine().lately_deleted(namespace, name);
+        opening.extend(gone.map(|application| Update { kind: UpdateKind::Deleted, application, before: None }));
+    }
     Ok(Reply::stream(try_unfold((call, filter, opening, news), |(call, filter, mut opening, mut news)| async move {
         let Update { kind, application, .. } = loop {
             let update = match opening.pop_front() {

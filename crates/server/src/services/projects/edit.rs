@@ -12,9 +12,7 @@ use super::{RESOURCE, collection, complete, globals, is_name, read, shown, typed
 use crate::call::{Answer, Call};
 use crate::login::State;
 use crate::services::events;
-use crate::status::{Code, Status};
-
-const MOST_CONFLICTS: usize = 20;
+use crate::status::{Code, Conflicts, Status};
 
 /// The project in the request, if the caller may do `action` with it and it is valid.
 fn sent(call: &Call, action: &str) -> Result<Project, Status> {
@@ -51,7 +49,8 @@ pub(super) async fn rewrite(
     (reason, message): (&'static str, &str),
     change: impl Fn(&mut Project) -> Result<(), Status>,
 ) -> Result<Value, Status> {
-    for _ in 0..MOST_CONFLICTS {
+    let mut conflicts = Conflicts::over("the project");
+    loop {
         let stored = read(call, name).await?;
         let mut before = typed(&stored)?;
         before.edit_tokens(|_, _| {});
@@ -66,11 +65,10 @@ pub(super) async fn rewrite(
         let (version, fields) =
             (stored.text(&["metadata", "resourceVersion"]), [spec, ("/status", json!(after.status))]);
         match call.engine().client().edit(&collection(call), name, version, &fields).await {
-            Err(error) if error.refusal == Refusal::Conflict => {}
+            written if conflicts.met(&written)? => {}
             written => return Ok(announce(call, written?, reason, message).await),
         }
     }
-    Err(Code::Aborted.because("the project keeps changing: try again"))
 }
 
 pub(super) async fn create(call: Call) -> Answer {

@@ -9,7 +9,8 @@ use tiphys_spec::{ApplicationSpec, ApplicationStatus, RepositoryEntry, Source};
 use super::{RESOURCE, entries_for, rbac_name, reach};
 use crate::call::{Answer, Call};
 use crate::services::applications::access::RESOURCE as APPLICATIONS;
-use crate::services::revisions::{parsed, unreadable};
+use crate::services::applications::access::{spec_of, status_of};
+use crate::services::revisions::unreadable;
 use crate::services::storage::scoped;
 use crate::status::Status;
 
@@ -98,7 +99,7 @@ pub(super) async fn details(call: Call) -> Answer {
     let (references, namespace) = match call.engine().application(asker.namespace, asker.name) {
         None => call.require(APPLICATIONS, "create", &asker.rbac_name).map(|()| Default::default())?,
         Some(stored) if stored.project() == asker.project => {
-            let (spec, status) = parsed(&stored)?;
+            let (spec, status) = (spec_of(&stored)?, status_of(&stored));
             (references_of(&source, &spec, &status).ok_or_else(Status::denied)?, spec.destination.namespace)
         }
         Some(_) => return Err(Status::denied()),

@@ -3,21 +3,13 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tiphys_appset::Set;
-use tiphys_cluster::Refusal;
 use tiphys_object::Fields;
 use tiphys_spec::{ApplicationSetSpec, names};
 
 use super::{allows, allows_in, can_exist, collection, or_home, place, project, stored};
 use crate::call::{Answer, Call};
 use crate::services::events;
-use crate::status::{Code, Status};
-
-/// A set's own task writes its status at any time.
-const MOST_ATTEMPTS: usize = 10;
-
-fn keeps_changing() -> Status {
-    Code::Aborted.because("the ApplicationSet keeps changing; try again")
-}
+use crate::status::{Code, Conflicts, Status};
 
 /// What a client may declare of the set that it sent, if it may create that in every project that it names.
 fn admit(call: &Call, field: &str) -> Result<Value, Status> {
@@ -71,7 +63,8 @@ pub(super) async fn create(call: Call) -> Answer {
     }
     let [namespace, name] = place(&wanted);
     let (client, sets) = (call.engine().client(), collection(namespace));
-    for _ in 0..MOST_ATTEMPTS {
+    let mut conflicts = Conflicts::over("the ApplicationSet");
+    loop {
         let (written, reason, message) = match client.get(&sets, name).await? {
             None => (client.create_by_hand(&sets, &wanted, false).await, "ResourceCreated", "created ApplicationSet"),
             Some(existing) => {
@@ -90,13 +83,12 @@ pub(super) async fn create(call: Call) -> Answer {
                 (client.edit(&sets, name, version, &fields).await, "ResourceUpdated", "updated ApplicationSet spec")
             }
         };
-        if !written.as_ref().is_err_and(|error| error.refusal == Refusal::Conflict) {
+        if !conflicts.met(&written)? {
             let written = written?;
             events::record(&call, &written, reason, message);
             return Ok(written.into());
         }
     }
-    Err(keeps_changing())
 }
 
 /// The fields of an upsert: the new spec, and the metadata of both.
@@ -144,12 +136,14 @@ pub(super) async fn delete(call: Call) -> Answer {
     let set = stored(&call, "delete").await?;
     let ([namespace, name], uid) = (place(&set), set.text(&["metadata", "uid"]));
     call.engine().client().delete_by_hand(&collection(namespace), name, uid, json!({})).await?;
+    call.api.deleted_sets.add(&set);
     events::record(&call, &set, "ResourceDeleted", "deleted ApplicationSet");
     Ok(json!({"project": project(&set)}).into())
 }
 
 pub(super) async fn approve(call: Call) -> Answer {
-    for _ in 0..MOST_ATTEMPTS {
+    let mut conflicts = Conflicts::over("the ApplicationSet");
+    loop {
         let set = stored(&call, "update").await?;
         let refuse = |why| Code::FailedPrecondition.because(why);
         let change = Set::read(&set).withheld_change().ok_or_else(|| refuse("no deletion waits for an approval"))?;
@@ -162,7 +156,7 @@ pub(super) async fn approve(call: Call) -> Answer {
             "annotations": {names::DELETION_APPROVED: Timestamp::now()}}});
         let [namespace, name] = place(&set);
         match call.engine().client().patch(&collection(namespace), name, &approval).await {
-            Err(error) if error.refusal == Refusal::Conflict => {}
+            written if conflicts.met(&written)? => {}
             written => {
                 let written = written?;
                 events::record(&call, &written, "ResourceUpdated", &format!("approved the deletion {change}"));
@@ -170,7 +164,6 @@ pub(super) async fn approve(call: Call) -> Answer {
             }
         }
     }
-    Err(keeps_changing())
 }
 
 #[cfg(test)]
