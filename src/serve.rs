@@ -56,7 +56,8 @@ enum LogFormat {
 /// Runs the controller until SIGTERM or SIGINT.
 pub fn run(args: Args) -> anyhow::Result<()> {
     start_logging(&args);
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().on_thread_park(memory::tidy_thread).build()?;
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().enable_all().on_thread_park(memory::tidy_thread).build()?;
     let outcome = runtime.block_on(serve(args));
     runtime.shutdown_timeout(std::time::Duration::from_secs(1));
     outcome

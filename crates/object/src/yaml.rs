@@ -14,6 +14,8 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+pub use self::scalar::radix;
+
 /// How deep maps and lists may nest. It is below serde_json's limit, so a document can be stored and read back.
 pub const MAX_DEPTH: usize = 100;
 

@@ -23,7 +23,7 @@ pub struct Comparison {
 
 impl Comparison {
     /// The states of `entry`, which comes from a [preview](crate::Request::preview).
-    pub fn of(entry: &Entry, policy: &Policy, memo: &Memo, sensitive: &[String]) -> Self {
+    pub fn of(entry: &Entry, policy: &Policy, memo: &Memo) -> Self {
         let mut target = entry.target.as_ref().map(|target| target.body.unpack()).unwrap_or_default();
         let mut live = entry.visible(policy).map(|live| live.body()).unwrap_or_default();
         let is_pruned = matches!(entry.action, Action::Prune { .. });
@@ -33,7 +33,10 @@ impl Comparison {
             None if entry.target.is_none() && !is_pruned => (live.clone(), live.clone(), Value::Null),
             None => (live.clone(), target.clone(), Value::Null),
         };
-        mask(&mut [&mut live, &mut before, &mut declared_before, &mut target, &mut after], sensitive);
+        mask(
+            &mut [&mut live, &mut before, &mut declared_before, &mut target, &mut after],
+            &policy.settings.sensitive_annotations,
+        );
         for state in [&mut before, &mut after].into_iter().filter(|state| !state.is_null()) {
             state.pull(&["metadata", "managedFields"]);
             state.pull(&["metadata", "annotations", LAST_APPLIED]);

@@ -47,7 +47,7 @@ pub use plan::{Observed, Plan, plan};
 pub use policy::Policy;
 pub use report::{Notice, Report, Trouble};
 pub use request::Request;
-pub use run::{Next, Run, Surroundings};
+pub use run::{Next, Run, Surroundings, whole};
 pub use teardown::{Teardown, hook_finalizers, propagation_of, teardown};
 pub use tree::Tree;
 pub use wake::{child_matters, managed_matters, orphan_matters};

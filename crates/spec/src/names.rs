@@ -4,8 +4,6 @@
 pub const GROUP: &str = "argoproj.io";
 /// Their API version, with the group.
 pub const API_VERSION: &str = "argoproj.io/v1alpha1";
-/// The field manager of every apply.
-pub const FIELD_MANAGER: &str = "argocd-controller";
 /// The address that stands for the controller's own cluster.
 pub const IN_CLUSTER_SERVER: &str = "https://kubernetes.default.svc";
 /// The name that stands for it.

@@ -27,6 +27,7 @@ pub(crate) use self::reader::parse_flag;
 use self::reader::{IfBad, Reader};
 pub use self::tools::{KustomizeVersion, ToolSettings};
 pub use self::unsupported::Unsupported;
+use crate::options::comma_list;
 use crate::record::records;
 use crate::{IgnoreRule, LabelSelector, Tracking, TrackingMethod, names};
 
@@ -63,6 +64,10 @@ pub struct Settings {
     pub in_cluster_enabled: bool,
     /// Whether syncs must act as the project's service accounts.
     pub impersonation_enabled: bool,
+    /// Whether a sync to another revision than the spec's needs the right `override`.
+    pub revisions_need_override: bool,
+    /// The annotations of a Secret whose values are hidden like its data.
+    pub sensitive_annotations: Vec<String>,
     /// Projects whose rules are added to others.
     pub global_projects: Vec<GlobalProject>,
     /// The keys that are not obeyed.
@@ -164,6 +169,12 @@ impl Settings {
             tools: ToolSettings::read(reader),
             in_cluster_enabled: reader.flag("cluster.inClusterEnabled", IfBad::Block).unwrap_or(true),
             impersonation_enabled: reader.flag("application.sync.impersonation.enabled", IfBad::Block).unwrap_or(false),
+            revisions_need_override: reader
+                .flag("application.sync.requireOverridePrivilegeForRevisionSync", IfBad::Block)
+                .unwrap_or(false),
+            sensitive_annotations: comma_list(reader.text("resource.sensitive.mask.annotations").unwrap_or_default())
+                .map(String::from)
+                .collect(),
             global_projects: reader.typed_yaml("globalProjects", IfBad::Block, &["projectName", "labelSelector"]),
             problems: std::mem::take(&mut reader.problems),
         }

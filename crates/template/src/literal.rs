@@ -4,14 +4,7 @@ use crate::syntax::Term;
 
 /// An integer with an optional sign, base prefix and underscores. A leading zero means octal.
 pub fn integer(text: &str) -> Option<i64> {
-    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let (radix, digits) = match unsigned.as_bytes() {
-        [b'0', b'x' | b'X', ..] => (16, &unsigned[2..]),
-        [b'0', b'o' | b'O', ..] => (8, &unsigned[2..]),
-        [b'0', b'b' | b'B', ..] => (2, &unsigned[2..]),
-        [b'0', ..] => (8, unsigned),
-        _ => (10, unsigned),
-    };
+    let (radix, digits) = tiphys_object::yaml::radix(text);
     let sign = if text.starts_with('-') { '-' } else { '+' };
     i64::from_str_radix(&format!("{sign}{}", digits.replace('_', "")), radix).ok()
 }

@@ -102,15 +102,20 @@ fn number(text: &str) -> Option<Scalar<'static>> {
     integer(&text).or_else(|| text.parse().ok().filter(|number: &f64| number.is_finite()).map(Scalar::Float))
 }
 
-fn integer(text: &str) -> Option<Scalar<'static>> {
+/// The base of an integer as Go spells it, and its digits without sign and prefix.
+pub fn radix(text: &str) -> (u32, &str) {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let (radix, digits) = match unsigned.as_bytes() {
+    match unsigned.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &unsigned[2..]),
         [b'0', b'o' | b'O', ..] => (8, &unsigned[2..]),
         [b'0', b'b' | b'B', ..] => (2, &unsigned[2..]),
         [b'0', ..] => (8, unsigned),
         _ => (10, unsigned),
-    };
+    }
+}
+
+fn integer(text: &str) -> Option<Scalar<'static>> {
+    let (radix, digits) = radix(text);
     if digits.starts_with('+') {
         return None;
     }

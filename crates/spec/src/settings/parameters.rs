@@ -28,6 +28,8 @@ pub struct Parameters {
     pub submodules: bool,
     /// How many bytes of repositories, charts and artifacts are kept on disk.
     pub cache_bytes: u64,
+    /// Whether a sync through the API may have the option `Replace=true`.
+    pub replace_allowed: bool,
     /// Whether the API is served without TLS.
     pub insecure: bool,
     /// The path below which the API and the UI answer.
@@ -101,6 +103,7 @@ impl Parameters {
             application_namespaces: comma_list(namespaces).map(String::from).collect(),
             submodules: reader.flag("reposerver.enable.git.submodule", IfBad::UseDefault).unwrap_or(true),
             cache_bytes: u64::from(reader.number("tiphys.cache.gibibytes").unwrap_or(10).max(1)) << 30,
+            replace_allowed: reader.flag("server.sync.replace.allowed", IfBad::UseDefault).unwrap_or(true),
             insecure: reader.flag("server.insecure", IfBad::UseDefault).unwrap_or(false),
             root_path: reader.text("server.rootpath").unwrap_or_default().to_owned(),
             base_href: reader.text("server.basehref").unwrap_or_default().to_owned(),

@@ -23,8 +23,7 @@ pub(super) const SETTINGS: &Reasons = &[
     (
         NO_API,
         "ui.* ga.* help.* statusbadge.* exec.* extension.* server.* resource.customLabels \
-         resource.sensitive.mask.annotations \
-         application.allowedNodeLabels application.sync.requireOverridePrivilegeForRevisionSync",
+         application.allowedNodeLabels",
     ),
     ("not supported yet: events carry no labels", "resource.*cludeEventLabelKeys"),
     ("not supported yet: there is no source hydrator", "sourceHydrator.* commit.*"),
@@ -44,8 +43,11 @@ pub(super) const PARAMETERS: &Reasons = &[
     ("has no meaning here: there is no Redis", "redis.* *.redis.* *.cache.expiration"),
     ("has no meaning here: logs are set by the flags of `tiphys serve`", "*.log.format *.log.level log.*"),
     ("not supported yet: there are no traces or profiles", "otlp.* *.profile.enabled"),
-    ("not supported: only the controller's namespace configures notifications", "notificationscontroller.selfservice.*"),
-    ("has no meaning here: notifications are sent by the one process", "notificationscontroller.*"),
+    (
+        "not supported: only the controller's namespace configures notifications",
+        "notificationscontroller.selfservice.*",
+    ),
+    ("has no meaning here: there is no separate notifications controller", "notificationscontroller.*"),
     ("not supported yet: there is no source hydrator", "hydrator.* commit.server commitserver.*"),
     ("not read by Tiphys: it is for Argo CD's Dex, which can keep running", "dexserver.*"),
     (NO_METRICS, "*.metrics.* *.enable.github.api.metrics"),
@@ -54,7 +56,7 @@ pub(super) const PARAMETERS: &Reasons = &[
         "repo.server *.repo.server.* reposerver.listen.* reposerver.disable.tls reposerver.tls.* *.grpc.*",
     ),
     (
-        "has no meaning here: one process does the work, and sets its own pace",
+        "has no meaning here: Tiphys divides its work and sets its pace by itself",
         "*.processors *.parallelism.limit controller.sharding.* controller.cluster.cache.* *.k8s.client.* \
          *.k8sclient.* *.k8s.tcp.* *.k8s.tls.* *.concurrent.reconciliations.max *.enable.leader.election \
          *.enable.dynamic.cluster.distribution",
