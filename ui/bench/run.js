@@ -31,13 +31,13 @@ async function call(context, path, data) {
   return response.json();
 }
 
-async function settle(context) {
+async function settle(context, count) {
   for (;;) {
     const { items } = await call(context, 'applications');
     const isDone = ({ metadata, status }) =>
       status?.sync?.revision && (metadata.name !== values.application || status.health.status === 'Healthy');
     const waiting = items.filter((item) => !isDone(item)).length;
-    if (!waiting) return;
+    if (!waiting && items.length >= count) return;
     console.error(`waiting for ${waiting} of ${items.length} applications`);
     await sleep(15_000);
   }
@@ -64,7 +64,7 @@ try {
   await call(admin, 'session', { username: values.username, password: process.env.PASSWORD });
   if (values.fill) {
     await fill(values.fill, values.application, Number(values.count));
-    await settle(admin);
+    await settle(admin, Number(values.count));
   }
   const objects = (await call(admin, `applications/${values.application}/resource-tree`)).nodes.length;
 

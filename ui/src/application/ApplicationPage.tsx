@@ -22,7 +22,7 @@ const Details = lazy(() => import('./Details'));
 const Neighbours = lazy(() => import('../dependencies/Neighbours'));
 const ResourceSheet = lazy(() => import('../resource/ResourceSheet'));
 
-export default function ApplicationPage({ namespace, name }: Named) {
+export function ApplicationPage({ namespace, name }: Named) {
   const id = useMemo(() => ({ namespace, name }), [namespace, name]);
   const live = useLive(id);
   const [params, change] = useQueryString();

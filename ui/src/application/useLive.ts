@@ -12,20 +12,29 @@ export function useLive(id: Named) {
   const fetched = useQuery({ queryKey: ['application', id], queryFn: () => getApplication(id), gcTime: 0 });
   const [event, setEvent] = useState<{ type: string; application: Application; at: number }>();
   const [tree, setTree] = useState<{ data?: Tree; error?: Error }>({});
+  const [deletions, setDeletions] = useState(0);
   const deleted = event?.type === 'DELETED';
+  const gone = deleted || (isDenied(fetched.error) && fetched.errorUpdatedAt > (event?.at ?? 0));
 
-  useEffect(() => watchApplication(id, (news) => setEvent({ ...news, at: Date.now() })), [id]);
-  const uid = (event?.application ?? fetched.data)?.metadata.uid;
   useEffect(
     () =>
-      uid === undefined
+      watchApplication(id, (news) => {
+        setEvent({ ...news, at: Date.now() });
+        if (news.type === 'DELETED') setDeletions((count) => count + 1);
+      }),
+    [id],
+  );
+  // The tree's stream ends with its application, and a set may make another of that name at once.
+  useEffect(
+    () =>
+      gone
         ? undefined
         : watchTree(
             id,
             (data) => setTree({ data }),
             (error) => setTree({ error }),
           ),
-    [id, uid],
+    [id, gone, deletions],
   );
   useEffect(() => {
     const timer = setTimeout(
@@ -35,6 +44,5 @@ export function useLive(id: Named) {
     return () => clearTimeout(timer);
   }, [derived, event, tree]);
 
-  const gone = deleted || (isDenied(fetched.error) && fetched.errorUpdatedAt > (event?.at ?? 0));
   return { data: event?.application ?? fetched.data, error: fetched.error, gone, deleted, tree, derived };
 }

@@ -52,6 +52,9 @@ function StepLine({ step, waves }: { step: Step; waves: boolean }) {
       <div>
         <ObjectName of={step.object} />
         {step.reason && <div className="muted prose">{capitalised(step.reason)}</div>}
+        {step.ignoreExtraneous && step.action === 'prune' && (
+          <div className="muted">IgnoreExtraneous does not keep an object. Prune=false does.</div>
+        )}
         {step.needsApproval && <div className="muted">Only after a separate approval</div>}
         {step.changes && <Fields changes={step.changes} />}
       </div>

@@ -3,6 +3,7 @@ import { Compass } from 'lucide-react';
 import { lazy, Suspense } from 'react';
 import { Link, Redirect, Route, Switch, useLocation } from 'wouter';
 import { fetchSession, SessionContext } from '../api/session';
+import { ApplicationPage } from '../application/ApplicationPage';
 import { Empty, Loaded, Loading } from '../kit/states';
 import { ListPage } from '../list/ListPage';
 import { Boundary } from './Boundary';
@@ -10,7 +11,6 @@ import { ConnectionNotice } from './ConnectionNotice';
 import { Login } from './Login';
 import { TopBar } from './TopBar';
 
-const ApplicationPage = lazy(() => import('../application/ApplicationPage'));
 const SetsPage = lazy(() => import('../sets/SetsPage'));
 const SetPage = lazy(() => import('../sets/SetPage'));
 const DependenciesPage = lazy(() => import('../dependencies/DependenciesPage'));

@@ -1,1 +1,0 @@
-import{A as e,P as t,k as n,sn as r}from"./index-BaQVT9Ib.js";var i=r();function a({state:r}){let a=r?.status===`Successful`?{...e.Succeeded,label:`Connected`}:r?.status===`Failed`?e.Failed:t;return i.jsxs(`span`,{className:`two-lines connection`,children:[i.jsx(n,{of:a}),i.jsx(`small`,{className:`prose`,children:r?.message})]})}export{a as t};

@@ -1,1 +1,0 @@
-import{G as e,L as c,l,lt as s,sn as a}from"./index-BaQVT9Ib.js";import{i,n,r,t}from"./chains-D1tLAUdC.js";var o=a();function u(){let a=e(),[u,d]=l(t(a.data??[]),20);return o.jsxs(`div`,{className:`page`,children:[o.jsx(c,{title:`Dependencies`}),o.jsx(s,{query:a,children:()=>u.length?o.jsx(r,{}):o.jsx(i,{})}),u.map(e=>o.jsx(n,{links:e},e[0]?.id)),d]})}export{u as default};

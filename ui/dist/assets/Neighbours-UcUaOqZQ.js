@@ -1,1 +1,0 @@
-import{G as e,W as s,lt as a,sn as o}from"./index-BaQVT9Ib.js";import{i,n,r,t}from"./chains-D1tLAUdC.js";var c=o();function l({of:o}){return c.jsx(a,{query:e(),children:e=>{let a=t(e).find(e=>e.some(e=>e.id===s(o)));return a?c.jsxs(c.Fragment,{children:[c.jsx(r,{}),c.jsx(n,{links:a,current:s(o)})]}):c.jsx(i,{})}})}export{l as default};

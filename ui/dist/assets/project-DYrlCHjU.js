@@ -1,1 +1,0 @@
-import{h as e}from"./index-BaQVT9Ib.js";var t=({spec:t})=>(t.destinations??[]).map(t=>`${e(t)} · ${t.namespace??``}`);export{t};
