@@ -258,7 +258,7 @@ fn the_chart_takes_a_plugin_under_restricted_pod_security_and_leaves_its_crds() 
     assert_eq!((pods.len(), pod.label("team"), pod.annotation("b")), (2, Some("a"), Some("c")));
     assert_eq!(pod["spec"]["nodeSelector"], json!({"d": "e"}));
     assert_says(&containers[0], &["--log-level=debug", r#""name":"F""#, "serviceaccount"]);
-    assert_eq!(containers[0]["readinessProbe"]["httpGet"]["path"], "/healthz");
+    assert_eq!(containers[0]["readinessProbe"]["httpGet"]["path"], "/readyz");
     assert!(!containers[1].to_string().contains("serviceaccount"));
     assert_says(&pod["spec"]["initContainers"], &[containers[1]["command"][0].as_str().unwrap()]);
     assert_eq!(site.api.get("ServiceAccount", "argocd", "tiphys").unwrap().unwrap().annotation("role"), Some("g"));
