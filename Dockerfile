@@ -1,5 +1,5 @@
 # musl gives a static binary, which plugin sidecars can run whatever their image.
-FROM rust:1.95-alpine AS build
+FROM rust:1.100-alpine AS build
 RUN apk add --no-cache build-base
 WORKDIR /src
 COPY . .

@@ -191,7 +191,7 @@ impl Relay {
         let is_due =
             |watches: &Watches| watches.ended.0 != self.ended || watches.stalled.as_ref() != Some(&self.plural);
         let (ended, how) = self.watches.wait_for(is_due).await.ok()?.ended;
-        match (line, Some(how).filter(|_| ended != self.ended)) {
+        match (line, (ended != self.ended).then_some(how)) {
             (_, Some(Ending::Expired)) => {
                 let event = json!({"type": "ERROR", "object": status(410, Some("Expired"))});
                 Some((Ok(format!("{event}\n").into()), None))

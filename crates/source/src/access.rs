@@ -73,7 +73,7 @@ impl Access {
         let (url, chart, credentials) = self.admit(source)?;
         let snapshot = self.fetch(url, &credentials, chart, revision, None).await?;
         let is_demanded = !self.project.signature_keys.is_empty();
-        let signature = Some(self.verify(&snapshot, url, chart, revision).await).filter(|_| is_demanded);
+        let signature = is_demanded.then_some(self.verify(&snapshot, url, chart, revision).await);
         let describe = move || snapshot.store().map(|store| store.describe(snapshot.commit())).transpose();
         let storage = |cause: String| SourceError::Storage { url: without_login(url), cause };
         let info = tokio::task::spawn_blocking(describe).await.map_err(|error| storage(error.to_string()))?;

@@ -50,7 +50,7 @@ fn by_age(parent: &Path) -> impl Iterator<Item = (Duration, PathBuf)> + use<> {
 }
 
 fn size(folder: &Path) -> u64 {
-    use std::os::unix::fs::MetadataExt;
+    use walkdir::os::unix::MetadataExt;
     let files = walkdir::WalkDir::new(folder).into_iter().flatten();
     files.filter_map(|file| file.metadata().ok()).map(|file| file.len().max(file.blocks() * 512)).sum()
 }

@@ -14,7 +14,7 @@ use tiphys_object::Name;
 use crate::{CommitInfo, ReadError};
 
 const TREE_CACHE_BYTES: u64 = 32 << 20;
-const MAX_OBJECT_BYTES: usize = 256 << 20;
+const MAX_OBJECT_BYTES: u64 = 256 << 20;
 const MAX_TAG_CHAIN: usize = 16;
 
 /// The id of a commit, tree or blob. It prints as 40 hexadecimal digits.
@@ -122,11 +122,10 @@ pub(crate) struct Store {
 impl Store {
     pub fn open(mirror: &Path, trees: Arc<TreeCache>) -> std::io::Result<Self> {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
-        let options = gix::odb::store::init::Options {
-            slots: gix::odb::store::init::Slots::Given(256),
-            alloc_limit_bytes: Some(MAX_OBJECT_BYTES),
-            ..Default::default()
-        };
+        let mut options = gix::odb::store::init::Options::default();
+        options.decode_limits.max_entry_bytes = Some(MAX_OBJECT_BYTES);
+        // A delta needs room for its base, its instructions and its result.
+        options.decode_limits.max_decode_workspace_bytes = Some(3 * MAX_OBJECT_BYTES);
         let objects =
             gix::odb::Store::at_opts(mirror.join("objects"), gix::hash::Kind::Sha1, &mut std::iter::empty(), options)?;
         let serial = SERIAL.fetch_add(1, Ordering::Relaxed);

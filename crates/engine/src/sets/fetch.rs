@@ -156,7 +156,7 @@ impl Fetcher<'_> {
         let is_polled = !self.config.settings.reconciliation.is_zero();
         let (is_local, usual) = match need.query {
             Query::Clusters => (true, None),
-            Query::Git { .. } => (true, Some(OFTEN).filter(|_| !is_polled)),
+            Query::Git { .. } => (true, (!is_polled).then_some(OFTEN)),
             Query::Decisions(_) => (false, Some(OFTEN)),
             _ => (false, Some(SELDOM)),
         };

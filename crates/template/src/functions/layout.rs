@@ -52,7 +52,7 @@ fn translate(layout: &str, zulu: bool, fraction: impl Fn(&str) -> String, rename
         let length = if let Some((go, directive)) = DIRECTIVES.iter().find(|(go, _)| starts(go) && ends_word(go)) {
             format += if c == 'Z' && zulu { "Z" } else { rename(directive) };
             go.len()
-        } else if !digits.is_empty() && [b'0', b'9'].iter().any(|digit| digits.bytes().all(|byte| byte == *digit)) {
+        } else if !digits.is_empty() && b"09".iter().any(|digit| digits.bytes().all(|byte| byte == *digit)) {
             format += &fraction(&rest[..=digits.len()]);
             1 + digits.len()
         } else {
