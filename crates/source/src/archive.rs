@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
@@ -39,13 +39,22 @@ impl Read for Metered<'_> {
 }
 
 /// Writes the files of a tar or tar+gzip archive into `store`, and gives their root. A chart's outer folder is left out.
-pub(crate) fn unpack(archive: impl Read, is_chart: bool, store: &Path) -> io::Result<ObjectId> {
+pub(crate) fn unpack(mut archive: impl Read + Seek, is_chart: bool, store: &Path) -> io::Result<ObjectId> {
+    // Writing costs far more than reading, so a first pass finds whatever is to be refused.
+    read(&mut archive, is_chart, None)?;
+    archive.rewind()?;
+    let writer = Writer::create(store)?;
+    write(&writer, &read(archive, is_chart, Some(&writer))?)
+}
+
+/// Without a `writer`, the ids of its files mean nothing.
+fn read(archive: impl Read, is_chart: bool, writer: Option<&Writer>) -> io::Result<Folder> {
     let mut archive = BufReader::new(archive);
     // `oras push` calls any file a plain tar.
     let is_gzip = archive.fill_buf()?.starts_with(&[0x1f, 0x8b]);
     let plain: Box<dyn Read> = if is_gzip { Box::new(MultiGzDecoder::new(archive)) } else { Box::new(archive) };
     let allowance = Cell::new(MAX_HEADER_BYTES);
-    let mut files = Files { writer: Writer::create(store)?, root: Folder::new(), is_chart, names: 0 };
+    let mut files = Files { writer, root: Folder::new(), is_chart, names: 0 };
     let mut total = 0u64;
     for entry in tar::Archive::new(Metered(plain, &allowance)).entries()? {
         let mut entry = entry?;
@@ -61,17 +70,21 @@ pub(crate) fn unpack(archive: impl Read, is_chart: bool, store: &Path) -> io::Re
     if files.root.is_empty() {
         return Err(refuse("it holds no files".to_owned()));
     }
-    write(&files.writer, &files.root)
+    Ok(files.root)
 }
 
-struct Files {
-    writer: Writer,
+struct Files<'a> {
+    writer: Option<&'a Writer>,
     root: Folder,
     is_chart: bool,
     names: usize,
 }
 
-impl Files {
+impl Files<'_> {
+    fn store(&self, size: u64, content: &mut dyn Read) -> io::Result<ObjectId> {
+        self.writer.map_or(Ok(ObjectId::empty_tree()), |writer| writer.file(size, content))
+    }
+
     fn add(&mut self, entry: &mut tar::Entry<'_, impl Read>) -> io::Result<()> {
         let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let target = entry.link_name_bytes().unwrap_or_default().into_owned();
@@ -79,11 +92,11 @@ impl Files {
             EntryType::Directory => Node::Folder(Folder::new()),
             EntryType::Regular | EntryType::Continuous => {
                 let is_executable = entry.header().mode().is_ok_and(|mode| mode & 0o100 != 0);
-                Node::Leaf { kind: Kind::File, is_executable, id: self.writer.file(entry.size(), entry)? }
+                Node::Leaf { kind: Kind::File, is_executable, id: self.store(entry.size(), entry)? }
             }
             // A snapshot follows a link only within itself.
             EntryType::Symlink => {
-                let id = self.writer.file(target.len() as u64, &mut &*target)?;
+                let id = self.store(target.len() as u64, &mut &*target)?;
                 Node::Leaf { kind: Kind::Link, is_executable: false, id }
             }
             EntryType::Link => {

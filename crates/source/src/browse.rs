@@ -75,7 +75,7 @@ impl Mirrors {
     }
 
     fn git(&self, url: &str, credentials: &Credentials) -> Result<Git, SourceError> {
-        let remote = Remote::new(url, credentials, self.shared.options.allow_file_urls)?;
+        let remote = Remote::new(url, credentials)?;
         Ok(Git { remote, shared: self.shared.clone() })
     }
 

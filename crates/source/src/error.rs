@@ -10,7 +10,7 @@ pub enum SourceError {
     /// A kind of repository or of credentials that cannot be used.
     #[error("{what} is not supported; use a password or a token over HTTP(S)")]
     Unsupported { what: String },
-    /// A `file://` URL, where those are not allowed.
+    /// A `file://` URL.
     #[error("file:// repositories are not allowed; serve the repository over HTTP(S)")]
     FileUrl,
     /// Credentials that no request can carry.

@@ -11,9 +11,10 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use url::Url;
 
+use crate::http::is_same_server;
 use crate::mirror::Mirror;
 use crate::remote::Place;
-use crate::web::{self, Call, is_same_server};
+use crate::web::{self, Call};
 
 /// No pointer is larger.
 pub(crate) const MAX_POINTER_BYTES: u64 = 1024;
@@ -100,7 +101,7 @@ impl Lfs {
                 let reply = git.authenticate_lfs().await.map_err(|error| error.to_string())?;
                 web::parse::<Action>(&reply)?.call(Method::POST, "/objects/batch")?
             }
-            Place::Http(_) | Place::File => {
+            Place::Http(_) => {
                 let href = format!("{}.git/info/lfs", git.remote.url.trim_end_matches(".git"));
                 Action { href, header: None }.call(Method::POST, "/objects/batch")?.authorized(login.as_ref())
             }

@@ -1,18 +1,14 @@
 //! Snapshots of what is on this machine, for rendering without a cluster.
 
-use std::collections::HashMap;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::path::Path;
+use std::time::Duration;
 
-use parking_lot::Mutex;
-use tiphys_object::Name;
-
+use crate::disk::Disk;
 use crate::process::{self, Failure, Process};
 use crate::snapshot::{Files, Module};
 use crate::store::{Commit, Store, tree_cache};
-use crate::{Entry, Kind, ObjectId, ReadError, Snapshot, SourceError, Tree, submodules};
+use crate::{ObjectId, Snapshot, SourceError, submodules};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
@@ -47,12 +43,11 @@ impl Snapshot {
         Ok(snapshot)
     }
 
-    /// The files under `folder` as they are on disk, without `.git`. Each is read when it is asked for. The revision
-    /// is the commit that is checked out there, or else all zeros.
+    /// The files under `folder` as they are on disk, without `.git`. Each is read when it is asked for, and
+    /// each folder is listed once. The revision is the commit that is checked out there, or else all zeros.
     pub async fn of_folder(folder: &Path) -> Result<Self, SourceError> {
         fs::read_dir(folder).map_err(|error| unreadable(folder, error))?;
-        let disk = Disk { opened: SystemTime::now(), paths: Mutex::default() };
-        let root = disk.remember(folder.to_owned(), Kind::Folder);
+        let (disk, root) = Disk::open(folder);
         let revision = rev_parse(folder, &["--verify", "HEAD"]).await.unwrap_or_else(|_| "0".repeat(40));
         Ok(Self::new(Files::Disk(disk.into()), Commit { id: root, tree: root }, revision))
     }
@@ -68,56 +63,4 @@ async fn rev_parse(checkout: &Path, arguments: &[&str]) -> Result<String, Source
 
 fn unreadable(path: &Path, cause: impl ToString) -> SourceError {
     SourceError::Local { path: path.display().to_string(), cause: cause.to_string() }
-}
-
-/// A folder on disk. Its ids stand for paths at one moment, so no two snapshots share one.
-pub(crate) struct Disk {
-    opened: SystemTime,
-    paths: Mutex<HashMap<ObjectId, (PathBuf, Kind)>>,
-}
-
-impl Disk {
-    fn remember(&self, path: PathBuf, kind: Kind) -> ObjectId {
-        let id = ObjectId::of_label(&format!("{:?} {path:?}", self.opened));
-        self.paths.lock().insert(id, (path, kind));
-        id
-    }
-
-    fn with<T>(&self, id: ObjectId, read: impl FnOnce(&Path, Kind) -> std::io::Result<T>) -> Result<T, ReadError> {
-        let (path, kind) = self.paths.lock().get(&id).cloned().unwrap_or((PathBuf::new(), Kind::File));
-        read(&path, kind)
-            .map_err(|error| ReadError::Disk { path: path.display().to_string(), cause: error.to_string() })
-    }
-
-    pub fn size(&self, id: ObjectId) -> Result<u64, ReadError> {
-        self.with(id, |path, _| Ok(fs::symlink_metadata(path)?.len()))
-    }
-
-    pub fn read(&self, id: ObjectId) -> Result<Vec<u8>, ReadError> {
-        self.with(id, |path, kind| match kind {
-            Kind::Link => Ok(fs::read_link(path)?.into_os_string().into_encoded_bytes()),
-            _ => fs::read(path),
-        })
-    }
-
-    pub fn tree(&self, id: ObjectId) -> Result<Tree, ReadError> {
-        self.with(id, |path, _| {
-            let mut entries = Vec::new();
-            for entry in fs::read_dir(path)? {
-                let entry = entry?;
-                let kind = match entry.file_type()? {
-                    _ if entry.file_name() == ".git" => continue,
-                    kind if kind.is_symlink() => Kind::Link,
-                    kind if kind.is_dir() => Kind::Folder,
-                    kind if kind.is_file() => Kind::File,
-                    _ => continue,
-                };
-                let name = Name::from(entry.file_name().to_string_lossy());
-                let is_executable = kind == Kind::File && entry.metadata()?.mode() & 0o100 != 0;
-                entries.push(Entry { name, kind, is_executable, id: self.remember(entry.path(), kind) });
-            }
-            entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-            Ok(entries.into())
-        })
-    }
 }

@@ -42,8 +42,11 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub fn command(&self, program: &str) -> tokio::process::Command {
-        let mut command = process::command(program);
-        command.envs(self.options.search_path.as_ref().map(|path| ("PATH", path)));
+        let search_path = self.options.search_path.clone().or_else(|| std::env::var_os("PATH"));
+        // To look for a program itself, `std` would fork this whole process.
+        let file = search_path.as_ref().and_then(|path| process::locate(program, path));
+        let mut command = process::command(file.unwrap_or_else(|| program.into()));
+        command.envs(search_path.map(|path| ("PATH", path)));
         command
     }
 
@@ -152,7 +155,7 @@ impl Mirrors {
     }
 
     fn mirror(&self, url: &str, credentials: &Credentials) -> Result<Arc<Mirror>, SourceError> {
-        let remote = Remote::new(url, credentials, self.shared.options.allow_file_urls)?;
+        let remote = Remote::new(url, credentials)?;
         let (identity, mut open) = (remote.identity, self.open.lock());
         let mut turn = Arc::default();
         if let Some((mirror, used)) = open.get_mut(&identity) {

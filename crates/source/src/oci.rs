@@ -10,8 +10,9 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use url::Url;
 
+use crate::http::is_same_server;
 use crate::login::Login;
-use crate::web::{self, Call, Web, is_same_server};
+use crate::web::{self, Call, Web};
 
 const MANIFESTS: &str =
     "application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json";
@@ -69,10 +70,10 @@ impl Repository<'_> {
             let page = web::parse::<Page>(&web::body(reply).await?)?.tags.unwrap_or_default();
             let next = next.filter(|_| !page.is_empty());
             tags.extend(page);
-            let Some(next) = next else { return Ok(tags) };
             if tags.len() > MAX_TAGS {
                 break;
             }
+            let Some(next) = next else { return Ok(tags) };
             // A registry behind a proxy may not know its own address.
             url.set_query(next.query());
         }

@@ -5,8 +5,6 @@ use std::time::Duration;
 
 /// How [`Mirrors`](crate::Mirrors) behaves, and whom it tells. The callbacks must not block.
 pub struct Options {
-    /// Whether `file://` URLs may be used. They reach any repository on this machine, so the default is no.
-    pub allow_file_urls: bool,
     /// Whether submodules are fetched, as by default. If not, they are empty folders.
     pub submodules: bool,
     /// How many bytes of mirrors, charts and artifacts are kept. The default is 10 GiB.
@@ -22,7 +20,6 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
-            allow_file_urls: false,
             submodules: true,
             cache_bytes: 10 << 30,
             search_path: None,

@@ -2,6 +2,8 @@
 
 use std::ffi::OsStr;
 use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -38,6 +40,12 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     command.env("GIT_ALLOW_PROTOCOL", "http:https");
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
     command
+}
+
+/// The file of `program`, which is a name or an absolute path. `search_path` is written like `PATH`.
+pub fn locate(program: impl AsRef<Path>, search_path: &OsStr) -> Option<PathBuf> {
+    let can_run = |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0);
+    std::path::absolute(std::env::split_paths(search_path).map(|folder| folder.join(&program)).find(can_run)?).ok()
 }
 
 /// Why a program gave no result.

@@ -37,17 +37,15 @@ pub(crate) struct Remote {
 pub(crate) enum Place {
     Http(Url),
     Ssh { destination: String, port: Option<u16>, path: String },
-    File,
 }
 
 impl Remote {
-    pub fn new(written: &str, credentials: &Credentials, allow_file_urls: bool) -> Result<Self, SourceError> {
+    pub fn new(written: &str, credentials: &Credentials) -> Result<Self, SourceError> {
         let written = written.trim();
         let mut place = Place::parse(written)?;
         let (login, url) = match &mut place {
             Place::Http(url) => (Login::take(url, credentials)?, url.as_str()),
-            Place::File if !allow_file_urls => return Err(SourceError::FileUrl),
-            Place::File | Place::Ssh { .. } => (Login::Anonymous, written),
+            Place::Ssh { .. } => (Login::Anonymous, written),
         };
         let (url, normalized) = (url.trim_end_matches('/').to_owned(), normalize_repo_url(written));
         let own = Credentials { trust: Default::default(), ..credentials.clone() };
@@ -80,7 +78,6 @@ impl Remote {
         };
         let Credentials { insecure, trust, proxy, .. } = &self.credentials;
         match &self.place {
-            Place::File => drop(git.env("GIT_ALLOW_PROTOCOL", "file")),
             Place::Ssh { .. } => {
                 let key = self.credentials.ssh_key.as_ref();
                 write(
@@ -167,7 +164,8 @@ impl Place {
         let url = parse_url(written)?;
         match url.scheme() {
             "http" | "https" => Ok(Self::Http(url)),
-            "file" => Ok(Self::File),
+            // It would reach any repository on this machine.
+            "file" => Err(SourceError::FileUrl),
             "ssh" if url.password().is_some() => Err(invalid("SSH takes a key, not a password")),
             "ssh" => {
                 let destination = format!("{}@{}", url.username(), url.host_str().unwrap_or_default());

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::disk::Disk;
 use crate::lfs::{Lfs, MAX_POINTER_BYTES, Pointer};
-use crate::local::Disk;
 use crate::store::{Commit, Store};
 use crate::{Entry, Kind, ObjectId, ReadError, Tree};
 

@@ -6,14 +6,13 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::{fmt, io};
 
 use gix::objs::{self, Find, FindHeader, Write};
-use quick_cache::Weighter;
 use quick_cache::sync::Cache;
-use sha2::{Digest, Sha256};
+use quick_cache::{OptionsBuilder, Weighter};
 use tiphys_object::Name;
 
 use crate::{CommitInfo, ReadError};
 
-const TREE_CACHE_BYTES: u64 = 32 << 20;
+const TREE_CACHE_BYTES: u64 = 16 << 20;
 const MAX_OBJECT_BYTES: u64 = 256 << 20;
 const MAX_TAG_CHAIN: usize = 16;
 
@@ -27,9 +26,16 @@ impl ObjectId {
         (hex.len() == 40).then(|| gix::ObjectId::from_hex(hex.as_bytes()).ok().map(Self))?
     }
 
-    /// An id for something that is not in Git.
-    pub(crate) fn of_label(label: &str) -> Self {
-        Self(gix::ObjectId::from_bytes_or_panic(&Sha256::digest(label)[..20]))
+    /// An id for something that is not in Git: one of the `series` that has this digest.
+    pub(crate) fn numbered(series: &[u8; 32], number: u32) -> Self {
+        let mut bytes = *series;
+        bytes[16..20].copy_from_slice(&number.to_be_bytes());
+        Self(gix::ObjectId::from_bytes_or_panic(&bytes[..20]))
+    }
+
+    /// The number that [`Self::numbered`] was given.
+    pub(crate) fn number(self) -> usize {
+        self.0.as_bytes().last_chunk().map_or(0, |bytes| u32::from_be_bytes(*bytes) as usize)
     }
 
     pub(crate) fn empty_tree() -> Self {
@@ -97,7 +103,15 @@ impl Weighter<(u64, ObjectId), Tree> for TreeBytes {
 }
 
 pub(crate) fn tree_cache() -> Arc<TreeCache> {
-    Arc::new(Cache::with_weighter(64, TREE_CACHE_BYTES, TreeBytes))
+    // One shard, since a folder must fit in one.
+    let options =
+        OptionsBuilder::new().shards(1).estimated_items_capacity(64).weight_capacity(TREE_CACHE_BYTES).build();
+    Arc::new(Cache::with_options(
+        options.expect("both capacities are set"),
+        TreeBytes,
+        Default::default(),
+        Default::default(),
+    ))
 }
 
 #[derive(Clone, Copy)]

@@ -13,7 +13,7 @@ impl Mirrors {
     pub async fn uploaded(&self, archive: Vec<u8>) -> io::Result<(Snapshot, TempDir)> {
         let (folder, trees) = (self.shared.private_folder()?, self.shared.trees.clone());
         let unpack = move || {
-            let root = archive::unpack(archive.as_slice(), false, folder.path())?;
+            let root = archive::unpack(io::Cursor::new(archive), false, folder.path())?;
             let files = Files::Stored(Store::open(folder.path(), trees)?.into());
             Ok((Snapshot::new(files, Commit { id: root, tree: root }, root.to_string()), folder))
         };

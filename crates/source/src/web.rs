@@ -1,22 +1,21 @@
 //! HTTP on behalf of one repository. Errors name neither an address, which may be signed, nor a reply's text.
 
-use std::error::Error;
 use std::fs::File;
 use std::io::{Seek, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderName, HeaderValue, LOCATION};
-use reqwest::{Client, ClientBuilder, Method, NoProxy, Proxy, Response, StatusCode, redirect};
+use reqwest::{Client, Method, NoProxy, Proxy, Response, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use tiphys_spec::Credentials;
 use url::Url;
 
+use crate::http::{causes, client_builder, is_same_server};
 use crate::identity::digest_of;
 use crate::mirrors::Shared;
-use crate::tls;
 
 const TIME_LIMIT: Duration = Duration::from_secs(300);
 const SILENCE_LIMIT: Duration = Duration::from_secs(60);
@@ -111,18 +110,6 @@ impl Web {
     }
 }
 
-/// The start of a client with the TLS settings in `credentials`. It follows no redirect: see [`is_same_server`].
-pub fn client_builder(credentials: &Credentials) -> Result<ClientBuilder, String> {
-    let builder = Client::builder().tls_backend_preconfigured(tls::config(credentials)?);
-    Ok(builder.redirect(redirect::Policy::none()).user_agent("tiphys"))
-}
-
-/// Whether a login for `from` may go to `to`: the same origin, or the same host moving up to HTTPS.
-pub fn is_same_server(from: &Url, to: &Url) -> bool {
-    from.origin() == to.origin()
-        || (from.host() == to.host() && to.scheme() == "https" && from.port().or(to.port()).is_none())
-}
-
 /// The content of a small, successful reply.
 pub(crate) async fn body(reply: Response) -> Result<Vec<u8>, String> {
     let mut all = Vec::new();
@@ -159,7 +146,5 @@ async fn drain(
 }
 
 fn explain(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+    causes(error).join(": ")
 }

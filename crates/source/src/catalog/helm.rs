@@ -7,9 +7,10 @@ use std::time::Instant;
 use reqwest::{Method, StatusCode};
 
 use super::{Answer, Catalog, Question};
+use crate::http::is_same_server;
 use crate::index::{self, Index};
 use crate::semver::{Version, best_match};
-use crate::web::{Call, is_same_server};
+use crate::web::Call;
 use crate::{SourceError, archive};
 
 /// An index, and what tells whether it has changed.

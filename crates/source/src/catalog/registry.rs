@@ -7,10 +7,10 @@ use std::time::Instant;
 use tiphys_spec::Credentials;
 
 use super::{Answer, Catalog, Question, Unpacked};
+use crate::http::is_same_server;
 use crate::oci::{self, Repository};
 use crate::remote::invalid;
 use crate::semver::{Range, Version, best_match};
-use crate::web::is_same_server;
 use crate::{RemoteRequest, RequestType, SourceError, archive};
 
 impl Catalog {

@@ -196,3 +196,13 @@ fn an_index_may_have_more_nodes_than_any_manifest() {
     let text = format!("\u{feff}entries:\n  web:\n{}", releases.collect::<String>());
     assert_eq!(Index::read(text.as_bytes()).unwrap().releases("web").count(), 2600);
 }
+
+#[test]
+fn an_archive_with_too_many_names_is_refused_before_any_is_written() {
+    let store = tempfile::tempdir().unwrap();
+    let names = Vec::from_iter((0..1300).map(|number| format!("{number}/{}a", "d/".repeat(40))));
+    let packed = archive(&Vec::from_iter(names.iter().map(|name| (&**name, "text"))));
+    let refusal = crate::archive::unpack(std::io::Cursor::new(packed), false, store.path()).unwrap_err();
+    assert_says(&refusal.to_string(), "the limit of 50000 files and folders");
+    assert_eq!(fs::read_dir(store.path()).unwrap().count(), 0);
+}

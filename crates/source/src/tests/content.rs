@@ -171,3 +171,32 @@ async fn a_mirror_that_was_pushed_out_comes_back() {
         assert!(!mirror.exists());
     }
 }
+
+#[tokio::test]
+async fn submodules_are_taken_up_to_their_limit() {
+    let world = World::new();
+    let inner = world.server.repo("inner").unwrap();
+    let pinned = inner.commit(&[("file", "pinned")]).unwrap();
+    let read_last = async |count: usize| {
+        let section = |number| format!("[submodule \"{number}\"]\npath = {number}\nurl = ../inner.git\n");
+        world.repo.commit(&[(".gitmodules", String::from_iter((1..=count).map(section)))]).unwrap();
+        let pins = String::from_iter((1..=count).map(|number| format!(" --cacheinfo 160000,{pinned},{number}")));
+        world.git(&format!("update-index --add{pins}"));
+        world.git("commit -m pins");
+        read(&world.access().fresh(world.repo.url(), "", "main").await.unwrap(), &format!("{count}/file"))
+    };
+    assert_eq!(read_last(256).await, Ok(Some("pinned".into())));
+    assert_says(&read_last(257).await.unwrap_err().to_string(), "the limit of 256 submodules");
+}
+
+#[tokio::test]
+async fn a_folder_on_disk_is_listed_once_however_many_paths_pass_through_it() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("a"), "text").unwrap();
+    let open = async || Snapshot::of_folder(folder.path()).await.unwrap();
+    let (one, other) = (open().await, open().await);
+    let list = |snapshot: &Snapshot| snapshot.list(&snapshot.find("").unwrap().unwrap()).unwrap();
+    assert!(std::sync::Arc::ptr_eq(&list(&one), &list(&one)));
+    assert_ne!(list(&one)[0].id, list(&other)[0].id);
+    assert!(other.read(list(&one)[0].id, "a", 99).is_err());
+}

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tiphys_spec::Credentials;
 
 use super::World;
-use crate::{Mirrors, Options, SourceError};
+use crate::SourceError;
 
 const PASSWORD: &str = "p@ss 'w$rd\"%s\\";
 
@@ -69,9 +69,8 @@ async fn a_login_does_not_follow_a_redirect_to_another_server() {
 }
 
 #[tokio::test]
-async fn only_http_and_ssh_are_allowed_unless_files_are_switched_on() {
+async fn only_http_and_ssh_are_allowed() {
     let world = World::new();
-    let commit = world.commit("1");
     let (file, anonymous) = (format!("file://{}", world.repo.dir().display()), Credentials::default());
     let refusal = async |url| world.mirrors.resolve(url, &anonymous, "main", Some(Instant::now())).await.unwrap_err();
 
@@ -89,7 +88,4 @@ async fn only_http_and_ssh_are_allowed_unless_files_are_switched_on() {
         assert!(matches!(refusal(url).await, SourceError::InvalidUrl { .. }), "{url}");
     }
     assert!(world.requests.lock().is_empty());
-
-    let local = Mirrors::new(world.data.path(), Options { allow_file_urls: true, ..Options::default() });
-    assert_eq!(local.resolve(&file, &anonymous, "main", None).await.unwrap().commit().to_string(), commit);
 }

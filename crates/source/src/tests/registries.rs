@@ -141,3 +141,29 @@ async fn basic_logins_pages_of_tags_and_blobs_elsewhere_work_and_digests_are_che
     assert_says(&access.refusal(&url, "", &wrong).await, "another manifest");
     assert!(!storage.saw_a_login());
 }
+
+#[tokio::test]
+async fn layers_and_tags_are_taken_up_to_their_limits() {
+    let (world, layer) = (World::new(), archive(&[("a.yaml", "a")]));
+    let digest = format!("sha256:{}", hex::encode(Sha256::digest(&layer)));
+    // A repository's name is its count of tags, or of layers.
+    let registry = Mock::start(move |request, _| {
+        let (count, rest) = request.uri.path().strip_prefix("/v2/").unwrap().split_once('/').unwrap();
+        let count = count.parse().unwrap();
+        let mut layers = vec![json!({"mediaType": "text/plain", "digest": ""}); 10];
+        layers.insert(0, json!({"mediaType": "tar", "digest": digest}));
+        match rest {
+            "tags/list" => json!({"tags": vec!["a"; count]}).to_string().into_response(),
+            "manifests/a" => json!({"layers": layers[..count]}).to_string().into_response(),
+            _ => layer.clone().into_response(),
+        }
+    })
+    .await;
+    let url = |count: usize| format!("oci://{}/{count}", registry.address);
+    let access = |count| world.access().with_secret(&url(count), &[("insecureOCIForceHttp", "true")]);
+    assert_eq!(read(&access(10).fresh(&url(10), "", "a").await.unwrap(), "a.yaml"), Ok(Some("a".into())));
+    assert_says(&access(11).refusal(&url(11), "", "a").await, "the limit of 10 layers");
+    let tags = async |count| world.mirrors.oci_tags(&url(count), &access(count).credentials(&url(count))).await;
+    assert_eq!(tags(200_000).await.unwrap().len(), 200_000);
+    assert_says(&tags(200_001).await.unwrap_err().to_string(), "the limit of 200000 tags");
+}
