@@ -25,13 +25,12 @@ impl Archive {
 /// Makes an [`Archive`]. Paths are from the repository's root, and a folder comes before what is in it.
 pub struct Packer(Builder<GzEncoder<Vec<u8>>>);
 
-impl Default for Packer {
-    fn default() -> Self {
-        Self(Builder::new(GzEncoder::new(Vec::new(), Compression::fast())))
-    }
-}
-
 impl Packer {
+    /// An empty archive.
+    pub fn new(compression: Compression) -> Self {
+        Self(Builder::new(GzEncoder::new(Vec::new(), compression)))
+    }
+
     /// Adds a file.
     pub fn file(&mut self, path: &str, is_executable: bool, content: &[u8]) -> io::Result<()> {
         let mode = if is_executable { 0o755 } else { 0o644 };

@@ -132,7 +132,7 @@ mod tests {
         for (target, is_allowed) in
             [("../b", true), ("absent", true), ("../..", false), ("/b", false), ("up/..", false)]
         {
-            let mut packer = Packer::default();
+            let mut packer = Packer::new(flate2::Compression::fast());
             packer.link("a/up", "..").and_then(|()| packer.link("a/link", target)).unwrap();
             let folder = tempfile::tempdir().unwrap();
             let outcome = super::unpack(&packer.finish().unwrap().bytes[..], folder.path(), false);

@@ -44,7 +44,7 @@ pub struct ChartValues {
 }
 
 /// What is known without running a tool.
-enum Survey {
+enum Finding {
     Done(Details),
     Kustomize,
     Plugin(Sidecar, Arc<Subject>),
@@ -54,11 +54,11 @@ impl Renderer {
     /// What the first source offers. The others serve only as its references.
     pub async fn details(&self, request: &Request<'_>) -> Result<Details, RenderError> {
         Ok(match self.recognise(request).await? {
-            Survey::Done(details) => details,
-            Survey::Plugin(sidecar, subject) => {
+            Finding::Done(details) => details,
+            Finding::Plugin(sidecar, subject) => {
                 Details::Plugin(self.runner.sidecars.announce(&sidecar, &subject).await?)
             }
-            Survey::Kustomize => {
+            Finding::Kustomize => {
                 let rendered = self.render(&Request { sources: &request.sources[..1], ..*request }).await?;
                 let mut images = BTreeSet::new();
                 rendered.objects.iter().for_each(|object| add_images(&object.body.unpack(), &mut images));
@@ -78,7 +78,8 @@ impl Renderer {
             _ => request.tools.kustomize_enabled,
         };
         found.retain(|_, kind| is_enabled(*kind));
-        if !self.runner.sidecars.list()?.is_empty() && matches!(self.recognise(request).await, Ok(Survey::Plugin(..))) {
+        if !self.runner.sidecars.list()?.is_empty() && matches!(self.recognise(request).await, Ok(Finding::Plugin(..)))
+        {
             found.insert(repo::shown(&source.path).to_owned(), SourceType::Plugin);
         }
         Ok(found)
@@ -90,7 +91,7 @@ impl Renderer {
         self.runner.blocking(move || repo::file(&chart, "Chart.yaml")?.ok_or(missing)?.parse()).await
     }
 
-    async fn recognise(&self, request: &Request<'_>) -> Result<Survey> {
+    async fn recognise(&self, request: &Request<'_>) -> Result<Finding> {
         let sidecars = self.runner.sidecars.list()?;
         let order = Arc::new(Order::new(request, !sidecars.is_empty()));
         // Under no application's name, so that a claim here is not remembered as one of its own.
@@ -98,26 +99,26 @@ impl Renderer {
         let mut outside = Outside::default();
         loop {
             let (planner, order) = (self.planner.clone(), order.clone());
-            let attempt = move || Ok((planner.inspect(&order, &outside, 0, survey)?, outside));
-            let surveyed;
-            (surveyed, outside) = self.runner.blocking(attempt).await?;
-            let Some(inquiry) = outside.lacking.take().claims.pop() else { return Ok(surveyed) };
+            let attempt = move || Ok((planner.inspect(&order, &outside, 0, examine)?, outside));
+            let finding;
+            (finding, outside) = self.runner.blocking(attempt).await?;
+            let Some(inquiry) = outside.lacking.take().claims.pop() else { return Ok(finding) };
             let claimant = self.runner.sidecars.claim(&sidecars, &inquiry, &nobody).await?;
             outside.claims.insert(inquiry.position, claimant);
         }
     }
 }
 
-fn survey(context: &Context<'_>) -> Result<Survey> {
+fn examine(context: &Context<'_>) -> Result<Finding> {
     let (source, plugin_job) = context.with_plugin()?;
     Ok(match plugin_job {
-        Some(Job::Plugin(sidecar, subject)) => Survey::Plugin(sidecar, subject),
+        Some(Job::Plugin(sidecar, subject)) => Finding::Plugin(sidecar, subject),
         // The plugins have yet to be asked.
-        Some(_) => Survey::Done(Details::Directory),
+        Some(_) => Finding::Done(Details::Directory),
         None => match context.tool(&source)? {
-            SourceType::Helm => Survey::Done(Details::Helm(chart_values(context, source.helm.unwrap_or_default())?)),
-            SourceType::Kustomize => Survey::Kustomize,
-            SourceType::Directory | SourceType::Plugin => Survey::Done(Details::Directory),
+            SourceType::Helm => Finding::Done(Details::Helm(chart_values(context, source.helm.unwrap_or_default())?)),
+            SourceType::Kustomize => Finding::Kustomize,
+            SourceType::Directory | SourceType::Plugin => Finding::Done(Details::Directory),
         },
     })
 }

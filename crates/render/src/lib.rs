@@ -27,6 +27,7 @@ mod plugin;
 mod renderer;
 mod repo;
 mod request;
+mod results;
 mod run;
 mod scratch;
 mod survey;

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use quick_cache::sync::{Cache, DefaultLifecycle};
-use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
+use quick_cache::sync::Cache;
 use tiphys_object::Digest;
 use tiphys_plugin::Sidecar;
 use tiphys_spec::SourceType;
@@ -15,27 +14,29 @@ use crate::error::{RenderError, Result};
 use crate::job::Job;
 use crate::outside::{Address, Outside};
 use crate::plan::{Order, Planner};
+use crate::results::Results;
 use crate::run::Runner;
 use crate::tool::{Tool, Toolbox};
-use crate::{Inputs, Manifest, Options, Rendered, Request, Survey, limits, scratch};
+use crate::{Inputs, Options, Rendered, Request, Survey, limits, scratch};
 
-const CACHE_BYTES: u64 = 256 << 20;
-const REMEMBERED_REQUESTS: usize = 30_000;
+const REMEMBERED_APPLICATIONS: usize = 30_000;
 const REMEMBERED_FILES: usize = 100_000;
 
 /// Renders sources, and remembers the results in memory.
 pub struct Renderer {
     pub(crate) planner: Arc<Planner>,
     pub(crate) runner: Runner,
-    /// What planning found for a request at its commits, so that asking again reads nothing from Git.
-    plans: Cache<Inputs, Arc<Plan>>,
+    /// What planning found for each application's last request, so that asking again reads nothing from Git.
+    plans: Cache<String, Arc<Plan>>,
     /// One source's objects, by [`Part::slot`].
-    results: Cache<Inputs, Arc<Rendered>, Bytes>,
+    results: Results,
     renders: AtomicU64,
 }
 
 /// What is remembered of a request's jobs.
 struct Plan {
+    /// The request, at its commits.
+    key: Inputs,
     parts: Vec<Part>,
     /// What they took from other repositories, and what was there.
     fetched: Vec<(Address, Option<[u8; 32]>)>,
@@ -48,16 +49,6 @@ struct Part {
     /// Where its result is kept. A chart's belongs to one application, since it may hold a generated password.
     slot: Inputs,
     tools: Vec<Tool>,
-}
-
-#[derive(Clone)]
-struct Bytes;
-
-impl Weighter<Inputs, Arc<Rendered>> for Bytes {
-    fn weight(&self, _: &Inputs, rendered: &Arc<Rendered>) -> u64 {
-        let size = |object: &Manifest| object.body.size() + object.origin.len() + 64;
-        (256 + rendered.objects.iter().map(size).sum::<usize>()) as u64
-    }
 }
 
 impl Renderer {
@@ -77,17 +68,8 @@ impl Renderer {
             mentions: Cache::new(REMEMBERED_FILES),
             imports: Cache::new(REMEMBERED_FILES),
         });
-        // One shard, since a result must fit in one.
-        let options =
-            OptionsBuilder::new().shards(1).estimated_items_capacity(4096).weight_capacity(CACHE_BYTES).build();
-        let options = options.expect("both capacities are set");
-        Self {
-            runner,
-            planner,
-            plans: Cache::new(REMEMBERED_REQUESTS),
-            results: Cache::with_options(options, Bytes, DefaultHashBuilder::default(), DefaultLifecycle::default()),
-            renders: AtomicU64::new(0),
-        }
+        let plans = Cache::new(REMEMBERED_APPLICATIONS);
+        Self { runner, planner, plans, results: Results::new(), renders: AtomicU64::new(0) }
     }
 
     /// The objects of all the sources, or an error: never some of them. Dropping the future kills its tool.
@@ -103,11 +85,9 @@ impl Renderer {
         let mut results = Vec::new();
         for (part, job) in plan.parts.iter().zip(jobs) {
             results.push(if request.bypass_cache {
-                let rendered = self.run(part, plan.floats, job, true).await?;
-                self.results.insert(part.slot, rendered.clone());
-                rendered
+                self.results.replace(part.slot, self.run(part, plan.floats, job, true).await?)
             } else {
-                self.results.get_or_insert_async(&part.slot, self.run(part, plan.floats, job, false)).await?
+                self.results.get_or(part.slot, self.run(part, plan.floats, job, false)).await?
             });
         }
         Ok(concatenate(results))
@@ -154,7 +134,7 @@ impl Renderer {
 
     /// Other repositories are asked for again, since they may have moved or the project may have lost its access.
     async fn known_plan(&self, key: &Inputs, request: &Request<'_>) -> Option<Arc<Plan>> {
-        let plan = self.plans.get(key)?;
+        let plan = self.plans.get(request.app.instance).filter(|plan| plan.key == *key)?;
         for (address, reach) in &plan.fetched {
             if Box::pin(address.fetch(request, None)).await.ok().map(|snapshot| snapshot.reach()) != *reach {
                 return None;
@@ -196,16 +176,16 @@ impl Renderer {
         let fetched: Vec<_> = fetched.collect();
         let floating: Vec<_> = fetched.iter().filter(|(address, _)| address.floats()).map(|(_, reach)| reach).collect();
         let claimants: Vec<_> = outside.claims.values().flatten().map(|sidecar| &sidecar.name).collect();
-        let plan = Arc::new(Plan { parts, floats: Inputs::of(&(floating, claimants)), fetched });
-        self.plans.insert(key, plan.clone());
+        let plan = Arc::new(Plan { key, parts, floats: Inputs::of(&(floating, claimants)), fetched });
+        self.plans.insert(request.app.instance.to_owned(), plan.clone());
         Ok((plan, jobs))
     }
 
-    async fn run(&self, part: &Part, floats: Inputs, job: Job, afresh: bool) -> Result<Arc<Rendered>> {
+    async fn run(&self, part: &Part, floats: Inputs, job: Job, afresh: bool) -> Result<Rendered> {
         self.renders.fetch_add(1, Ordering::Relaxed);
         let (source_types, may_vary) = (vec![job.source_type()], job.may_vary());
         let objects = Box::pin(self.runner.run(job, part.slot, afresh)).await?;
-        Ok(Arc::new(Rendered { objects, source_types, inputs: part.inputs, may_vary, floats }))
+        Ok(Rendered { objects, source_types, inputs: part.inputs, may_vary, floats, parts: Vec::new() })
     }
 }
 
@@ -242,5 +222,6 @@ fn concatenate(results: Vec<Arc<Rendered>>) -> Arc<Rendered> {
         inputs: combine(results.iter().map(|result| result.inputs).collect()),
         may_vary: results.iter().any(|result| result.may_vary),
         floats: combine(results.iter().map(|result| result.floats).collect()),
+        parts: results,
     })
 }

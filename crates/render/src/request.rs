@@ -73,6 +73,8 @@ pub struct Rendered {
     pub may_vary: bool,
     /// What its floating inputs named, and which plugins claimed its sources. These change with no new revision.
     pub floats: Inputs,
+    /// The results of several sources, held so that a change to one does not render the others again.
+    pub(crate) parts: Vec<Arc<Rendered>>,
 }
 
 /// One object as declared. It has an `apiVersion`, a `kind`, and a name or a `generateName`.

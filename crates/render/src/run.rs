@@ -1,13 +1,14 @@
 //! Runs jobs, no more at once than there are cores.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tiphys_object::yaml::{self, Cause, YamlError};
-use tiphys_source::process::{self, Failure};
+use tiphys_source::process::{self, Failure, Process};
 use tokio::sync::Semaphore;
 
 use crate::confine::Allowance;
@@ -29,6 +30,10 @@ const ENVIRONMENT: [(&str, &str); 5] = [
     // Remote bases are fetched beforehand, so Kustomize has no business cloning anything.
     ("GIT_ALLOW_PROTOCOL", "none"),
 ];
+
+/// At each start Helm parses the translations of kubectl's help, which it never prints. The English ones are a third
+/// of a small chart's CPU time, and the French ones are nearly empty.
+const HELM_LANGUAGE: (&str, &str) = ("LC_MESSAGES", "fr_FR.UTF-8");
 
 pub struct Runner {
     pub sidecars: Sidecars,
@@ -96,11 +101,14 @@ impl Runner {
         read: impl FnOnce(&str, &[u8]) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let slot = if run.kind == Kind::Jsonnet { &self.evaluators } else { &self.tools }.acquire().await;
-        let (parent, inputs) = (self.scratch_dir.clone(), run.clone());
-        let prepare =
-            move || Scratch::write(&parent, &inputs).and_then(|scratch| check_aliases(&inputs).map(|()| scratch));
-        let scratch = self.blocking(prepare).await?;
-        let output = self.call(&run, &scratch).await;
+        let (parent, inputs, time_limit) = (self.scratch_dir.clone(), run.clone(), self.time_limit);
+        let launch = move || {
+            let scratch = Scratch::write(&parent, &inputs)?;
+            check_aliases(&inputs)?;
+            Ok((start(&inputs, &scratch, time_limit), scratch))
+        };
+        let (process, scratch) = self.blocking(launch).await?;
+        let output = async { process?.output(time_limit, limits::TOOL_OUTPUT_BYTES).await }.await;
         drop(slot);
         self.blocking(move || {
             let output = output.map_err(|failure| explain(&run, &scratch, &failure));
@@ -109,16 +117,17 @@ impl Runner {
         })
         .await
     }
+}
 
-    async fn call(&self, run: &Run, scratch: &Scratch) -> Result<Vec<u8>, Failure> {
-        let home = scratch.path();
-        let readable: Vec<_> = [&run.tool].into_iter().chain(&run.helm).map(|tool| tool.path.clone()).collect();
-        let allowance = Allowance { memory_bytes: memory_bytes(run), cpu_seconds: 2 * self.time_limit.as_secs() + 1 };
-        let mut command = process::command(&run.tool.path);
-        command.args(&run.arguments).current_dir(home).envs(ENVIRONMENT).env("HOME", home).env("TMPDIR", home);
-        let process = confine::start(&mut command, home, &readable, allowance)?;
-        process.output(self.time_limit, limits::TOOL_OUTPUT_BYTES).await
-    }
+/// It blocks until the program has been loaded.
+fn start(run: &Run, scratch: &Scratch, time_limit: Duration) -> io::Result<Process> {
+    let home = scratch.path();
+    let readable: Vec<_> = [&run.tool].into_iter().chain(&run.helm).map(|tool| tool.path.clone()).collect();
+    let allowance = Allowance { memory_bytes: memory_bytes(run), cpu_seconds: 2 * time_limit.as_secs() + 1 };
+    let mut command = process::command(&run.tool.path);
+    command.args(&run.arguments).current_dir(home).envs(ENVIRONMENT).env("HOME", home).env("TMPDIR", home);
+    command.envs((run.kind == Kind::Helm).then_some(HELM_LANGUAGE));
+    confine::start(&mut command, home, &readable, allowance)
 }
 
 fn memory_bytes(run: &Run) -> u64 {

@@ -6,6 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::Path;
 use std::time::Duration;
 
+use flate2::Compression;
 use tempfile::TempDir;
 use tiphys_object::yaml;
 use tiphys_plugin::Packer;
@@ -77,7 +78,8 @@ fn bytes_of(file: &Content) -> Result<Vec<u8>> {
         }
         Content::Written(text) => text.clone().into(),
         Content::Archive(files) => {
-            let mut packer = Packer::default();
+            // Helm would only inflate it again.
+            let mut packer = Packer::new(Compression::none());
             for (name, file) in files {
                 packer.file(name, false, &bytes_of(file)?).map_err(failed)?;
             }

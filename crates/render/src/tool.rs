@@ -1,9 +1,10 @@
 //! Finds the programs that render.
 
 use std::ffi::OsString;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+
+use tiphys_source::process;
 
 use crate::error::{RenderError, Result};
 
@@ -16,13 +17,13 @@ pub struct Tool {
 }
 
 impl Tool {
-    fn at(path: &Path) -> Option<Self> {
-        let file = path.metadata().ok().filter(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)?;
-        Some(Self { path: std::path::absolute(path).ok()?, size: file.len(), modified: file.modified().ok() })
+    fn at(path: PathBuf) -> Option<Self> {
+        let file = path.metadata().ok()?;
+        Some(Self { path, size: file.len(), modified: file.modified().ok() })
     }
 
     pub fn is_unchanged(&self) -> bool {
-        Self::at(&self.path).as_ref() == Some(self)
+        Self::at(self.path.clone()).as_ref() == Some(self)
     }
 }
 
@@ -33,7 +34,7 @@ impl Toolbox {
     /// Looks for a program by its name, or by its absolute path.
     pub fn find(&self, program: impl AsRef<Path>) -> Result<Tool> {
         let program = program.as_ref();
-        let found = std::env::split_paths(&self.0).find_map(|folder| Tool::at(&folder.join(program)));
+        let found = process::locate(program, &self.0).and_then(Tool::at);
         found.ok_or_else(|| RenderError::ToolMissing { program: program.display().to_string() })
     }
 }

@@ -199,3 +199,12 @@ async fn a_one_file_commit_among_2000_applications_and_50000_files_runs_one_rend
     import("from refs/heads/main^0\n", &mut [(file(25 * 1234).0, config_map("a", "new"))].into_iter());
     assert_eq!(render_all().await, (1, 1));
 }
+
+#[tokio::test]
+async fn the_result_of_several_sources_holds_each_of_theirs() {
+    let world = World::new();
+    let at = world.commit(&[("a/a.yaml", &config_map("a", "v")), ("b/b.yaml", &config_map("b", "v"))]).await;
+    let [a, b] = ["a", "b"].map(|path| source(json!({"path": path})));
+    let both = world.renderer.render(&world.request(&[(&a, at.clone()), (&b, at.clone())])).await.unwrap();
+    assert!(Arc::ptr_eq(&both.parts[1], &world.render(&at, json!({"path": "b"})).await.unwrap()));
+}

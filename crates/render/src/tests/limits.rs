@@ -102,3 +102,25 @@ async fn a_tool_that_runs_out_of_memory_says_so() {
     world.commit(&[("helm/Chart.yaml", &chart("demo", "")), ("helm/templates/a.yaml", greedy)]).await;
     world.refuses("helm", "more than the limit of 4096 MiB").await;
 }
+
+#[tokio::test]
+async fn remote_bases_are_taken_up_to_their_limit() {
+    let world = World::new();
+    let base = world.server.repo("base").unwrap();
+    let commit = base.commit(&[("Kustomization", "resources: []\nnamePrefix: a")]).unwrap();
+    (1..=257).for_each(|tag| std::fs::write(base.dir().join(format!(".git/refs/tags/t{tag}")), &commit).unwrap());
+    let listing = |count| {
+        let bases = (1..=count).map(|tag| format!("{}?ref=t{tag}", base.url()));
+        json!({"resources": Vec::from_iter(bases.chain(["../a".into()]))}).to_string()
+    };
+    let at = world
+        .commit(&[
+            ("app/Kustomization", &listing(256)),
+            ("more/Kustomization", &listing(257)),
+            ("a/Kustomization", "resources: [a.yaml]"),
+            ("a/a.yaml", &config_map("a", "v")),
+        ])
+        .await;
+    assert_eq!(world.values(&at, json!({})).await, "a=v");
+    world.refuses("more", "the limit of 256 dependencies and remote bases").await;
+}

@@ -194,6 +194,7 @@ async fn a_plugin_that_fails_hangs_or_prints_no_manifest_is_an_error_without_sec
     for (script, expected) in [
         ("echo größe $ARGOCD_ENV_TOKEN >&2; cat s.yaml >&2; exit 3", "größe ++++++++"),
         ("echo '{apiVersion: v1, kind: A}'", "the plugin any"),
+        (&format!("head -c {} /dev/zero", (128 << 20) + 1), "larger than the limit of 128 MiB"),
     ] {
         let message = world.error(&world.commit(&[("app/script", script)]).await, fields.clone()).await;
         assert!(!message.contains("hunter"), "{message}");
