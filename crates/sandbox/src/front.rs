@@ -68,7 +68,7 @@ pub struct Tls<'a> {
 }
 
 impl Tls<'_> {
-    fn acceptor(&self) -> Result<TlsAcceptor, Box<dyn Error + Send + Sync>> {
+    pub(crate) fn acceptor(&self) -> Result<TlsAcceptor, Box<dyn Error + Send + Sync>> {
         let provider = Arc::new(tls_provider());
         let mut verifier = WebPkiClientVerifier::no_client_auth();
         if let Some(authority) = self.clients {

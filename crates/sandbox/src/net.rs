@@ -3,13 +3,12 @@
 use std::{
     io,
     net::{Ipv4Addr, SocketAddr},
-    sync::{Arc, LazyLock, mpsc},
+    sync::{LazyLock, mpsc},
     time::Duration,
 };
 
 use axum::serve::Listener;
 use reqwest::{Client, ClientBuilder, RequestBuilder};
-use rustls::{ServerConfig, pki_types::PrivateKeyDer};
 use tokio::{
     net::{TcpListener, TcpStream},
     runtime::Runtime,
@@ -17,7 +16,7 @@ use tokio::{
 };
 use tokio_rustls::{TlsAcceptor, server::TlsStream};
 
-use crate::{Error, Result, error::During};
+use crate::{Error, Result, Tls, error::During};
 
 /// Apart from the caller's, so that servers keep running while a test blocks and after its runtime is gone.
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
@@ -75,11 +74,8 @@ pub(crate) fn loopback_certificate() -> Result<rcgen::CertifiedKey<rcgen::KeyPai
 /// Serves `router` over TLS on loopback. The text is its certificate, in PEM.
 pub(crate) fn serve_tls(router: axum::Router) -> Result<(Task, SocketAddr, String)> {
     let identity = loopback_certificate()?;
-    let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
-    let config = ServerConfig::builder_with_provider(tls_provider().into())
-        .with_safe_default_protocol_versions()
-        .and_then(|builder| builder.with_no_client_auth().with_single_cert(vec![identity.cert.der().clone()], key));
-    let tls = TlsAcceptor::from(Arc::new(config.during("set up TLS")?));
+    let tls = Tls { identity: [identity.cert.pem(), identity.signing_key.serialize_pem()], clients: None };
+    let tls = tls.acceptor().during("set up TLS")?;
     let (tcp, address) = listen()?;
     Ok((Task::spawn(axum::serve(TlsListener { tcp, tls }, router).into_future()), address, identity.cert.pem()))
 }
@@ -163,32 +159,4 @@ impl Lines {
 /// Gets a local page, such as `/healthz` or `/metrics`. Any status but success is [`Error::Refused`].
 pub fn http_get(url: &str) -> Result<String> {
     block_on(send(local_client(None)?.get(url)))
-}
-
-/// Serves the files of a folder on loopback, as a Helm repository does.
-pub struct FileServer {
-    _server: Task,
-    url: String,
-}
-
-impl FileServer {
-    /// Starts one. With `needs_login` it refuses requests that have no `Authorization`.
-    pub fn start(folder: std::path::PathBuf, needs_login: bool) -> Result<Self> {
-        use axum::http::{StatusCode, header, request::Parts};
-        let answer = move |request: Parts| async move {
-            if needs_login && !request.headers.contains_key(header::AUTHORIZATION) {
-                return Err(StatusCode::UNAUTHORIZED);
-            }
-            let name = std::path::Path::new(request.uri.path()).file_name().unwrap_or_default();
-            std::fs::read(folder.join(name)).map_err(|_| StatusCode::NOT_FOUND)
-        };
-        let (listener, address) = listen()?;
-        let server = axum::serve(listener, axum::Router::new().fallback(answer));
-        Ok(Self { _server: Task::spawn(server.into_future()), url: format!("http://{address}") })
-    }
-
-    /// Its address, without a final slash.
-    pub fn url(&self) -> &str {
-        &self.url
-    }
 }

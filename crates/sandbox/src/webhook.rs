@@ -39,11 +39,6 @@ impl Webhook {
         &self.url
     }
 
-    /// The value for `clientConfig.caBundle`, already in base64.
-    pub fn ca_bundle(&self) -> &str {
-        &self.ca_bundle
-    }
-
     /// A MutatingWebhookConfiguration that sends it creations and updates of one resource, such as `configmaps`, in
     /// one namespace. It takes effect a moment after it is applied: wait until a dry run shows the change.
     pub fn configuration(&self, namespace: &str, resource: &str) -> Value {
