@@ -128,6 +128,12 @@ impl ApplicationSpec {
         self.sync_policy.as_ref().map_or(&[], |policy| &policy.sync_options)
     }
 
+    /// How a sync that nobody asked for by hand is retried.
+    pub fn automated_retry(&self) -> Retry {
+        let own = self.sync_policy.as_ref().and_then(|policy| policy.retry.clone());
+        own.unwrap_or(Retry { limit: 5, ..Retry::default() })
+    }
+
     /// How many entries the history keeps.
     pub fn history_limit(&self) -> usize {
         self.revision_history_limit.map_or(10, |limit| usize::try_from(limit).unwrap_or(0))

@@ -2,6 +2,7 @@
 
 mod entry;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
 use secrecy::{ExposeSecret, SecretString};
@@ -120,13 +121,21 @@ pub enum DestinationError {
 
 /// Every cluster that has a Secret.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Clusters(Vec<Arc<ClusterSpec>>);
+pub struct Clusters {
+    by_server: BTreeMap<String, Arc<ClusterSpec>>,
+    servers_by_name: BTreeMap<String, BTreeSet<String>>,
+}
 
 impl Clusters {
     /// Reads the Secrets that are labelled as clusters.
     pub fn parse<'a>(secrets: impl Iterator<Item = &'a Value>) -> Self {
-        let clusters = secrets.filter(|secret| secret.label(names::SECRET_TYPE) == Some(ClusterEntry::CLUSTER));
-        Self(clusters.map(|secret| ClusterSpec::read(secret).into()).collect())
+        let mut all = Self::default();
+        for secret in secrets.filter(|secret| secret.label(names::SECRET_TYPE) == Some(ClusterEntry::CLUSTER)) {
+            let cluster = ClusterSpec::read(secret);
+            all.servers_by_name.entry(cluster.name.clone()).or_default().insert(cluster.server.clone());
+            all.by_server.entry(cluster.server.clone()).or_insert_with(|| cluster.into());
+        }
+        all
     }
 
     /// The cluster that `destination` names. Of several Secrets for one address, the first counts.
@@ -136,14 +145,14 @@ impl Clusters {
         local_enabled: bool,
     ) -> Result<Arc<ClusterSpec>, DestinationError> {
         let local = ClusterSpec::local();
-        let at = |server: &str| self.0.iter().chain([&local]).find(|cluster| cluster.server == server).cloned();
+        let at = |server: &str| self.by_server.get(server).or((server == local.server).then_some(&local)).cloned();
         let found = match (destination.server.trim_end_matches('/'), destination.name.as_str()) {
             ("", "") => return Err(DestinationError::Empty),
             (server, "") => at(server).ok_or_else(|| DestinationError::Unknown(server.into()))?,
             ("", name) => {
-                let mut servers = self.0.iter().filter(|cluster| cluster.name == name).map(|cluster| &cluster.server);
+                let mut servers = self.servers_by_name.get(name).into_iter().flatten();
                 let server = servers.next().or((name == local.name).then_some(&local.server));
-                if servers.any(|other| Some(other) != server) {
+                if servers.next().is_some() {
                     return Err(DestinationError::Ambiguous(name.into()));
                 }
                 server.and_then(|server| at(server)).ok_or_else(|| DestinationError::Unknown(name.into()))?

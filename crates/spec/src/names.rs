@@ -33,8 +33,6 @@ pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 pub const COMPARE_OPTIONS: &str = "argocd.argoproj.io/compare-options";
 /// Annotation on a live object: `true` leaves it out of the application's health.
 pub const IGNORE_HEALTHCHECK: &str = "argocd.argoproj.io/ignore-healthcheck";
-/// Annotation on an untracked object: `true` puts it under the `ignoreResourceUpdates` rules.
-pub const IGNORE_RESOURCE_UPDATES: &str = "argocd.argoproj.io/ignore-resource-updates";
 /// Annotation on an object: `true` derives no addresses from it.
 pub const IGNORE_DEFAULT_LINKS: &str = "argocd.argoproj.io/ignore-default-links";
 /// The start of an annotation that holds an external address.

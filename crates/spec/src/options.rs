@@ -24,17 +24,6 @@ pub enum Propagation {
     Orphan,
 }
 
-impl Propagation {
-    /// The `propagationPolicy` of a delete request.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Foreground => "Foreground",
-            Self::Background => "Background",
-            Self::Orphan => "Orphan",
-        }
-    }
-}
-
 /// The sync options of an application, an operation or an object.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SyncOptions {

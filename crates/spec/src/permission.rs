@@ -111,14 +111,7 @@ impl ProjectSpec {
         self.orphaned_resources.as_ref()
     }
 
-    /// Whether the object `key` is never reported as an orphan.
-    pub fn is_orphan_exempt(&self, key: &ObjectKey) -> bool {
-        self.orphans().unwrap_or(&OrphanedResources::default()).is_orphan_exempt(key)
-    }
-}
-
-impl OrphanedResources {
-    /// Whether the object `key` is never reported: Kubernetes makes it by itself, or `ignore` lists it.
+    /// Whether the object `key` is never reported as an orphan: Kubernetes makes it by itself, or `ignore` lists it.
     pub fn is_orphan_exempt(&self, key: &ObjectKey) -> bool {
         let built_in = matches!(
             (key.kind.pair(), key.namespace.as_str(), key.name.as_str()),
@@ -126,8 +119,9 @@ impl OrphanedResources {
                 | (("", "ConfigMap"), _, "kube-root-ca.crt")
                 | (("", "Service"), "default", "kubernetes")
         );
+        let mut ignored = self.orphans().into_iter().flat_map(|orphans| &orphans.ignore);
         built_in
-            || self.ignore.iter().any(|OrphanPattern { group, kind, name }| {
+            || ignored.any(|OrphanPattern { group, kind, name }| {
                 glob::matches(group, &key.kind.group) && empty_or(kind, &key.kind.kind) && empty_or(name, &key.name)
             })
     }

@@ -46,16 +46,31 @@ impl LabelSelector {
     /// Whether the map `labels` is selected. An unknown operator selects nothing.
     pub fn matches(&self, labels: &Value) -> bool {
         self.match_labels.iter().all(|(key, value)| labels[key] == *value)
-            && self.match_expressions.iter().all(|LabelRequirement { key, operator, values }| {
-                let label = &labels[key];
-                match operator.as_str() {
-                    "In" => values.iter().any(|value| label == value),
-                    "NotIn" => values.iter().all(|value| label != value),
-                    "Exists" => !label.is_null(),
-                    "DoesNotExist" => label.is_null(),
-                    _ => false,
-                }
-            })
+            && self.match_expressions.iter().all(|requirement| requirement.matches(labels))
+    }
+}
+
+impl LabelRequirement {
+    /// Whether it holds for the map `labels`. An unknown operator never does.
+    pub fn matches(&self, labels: &Value) -> bool {
+        let label = &labels[&self.key];
+        match self.operator.as_str() {
+            "In" => self.values.iter().any(|value| label == value),
+            "NotIn" => self.values.iter().all(|value| label != value),
+            "Exists" => !label.is_null(),
+            "DoesNotExist" => label.is_null(),
+            _ => false,
+        }
+    }
+
+    /// Refuses one that is misspelt, and would select nothing without a word.
+    pub fn check(&self) -> Result<(), String> {
+        let Self { key, operator, values } = self;
+        match operator.as_str() {
+            "In" | "NotIn" if values.is_empty() => Err(format!("{key} {operator} needs values")),
+            "In" | "NotIn" | "Exists" | "DoesNotExist" => Ok(()),
+            _ => Err(format!("the operator {operator:?} is not one of In, NotIn, Exists, DoesNotExist")),
+        }
     }
 }
 

@@ -29,7 +29,7 @@ pub use self::tools::{KustomizeVersion, ToolSettings};
 pub use self::unsupported::Unsupported;
 use crate::options::comma_list;
 use crate::record::records;
-use crate::{IgnoreRule, LabelSelector, Tracking, TrackingMethod, names};
+use crate::{IgnoreRule, LabelRequirement, LabelSelector, Tracking, TrackingMethod, names};
 
 /// The content of `argocd-cm`. The default is that of an empty ConfigMap.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -129,12 +129,6 @@ impl Default for Settings {
     }
 }
 
-impl Default for CompareSettings {
-    fn default() -> Self {
-        read_compare_options(&mut Reader::new(&BTreeMap::new()))
-    }
-}
-
 impl Settings {
     /// Reads the ConfigMap's `data`. A bad key keeps its default and is listed in `problems`.
     pub fn parse(data: &BTreeMap<String, String>) -> Self {
@@ -175,7 +169,7 @@ impl Settings {
             sensitive_annotations: comma_list(reader.text("resource.sensitive.mask.annotations").unwrap_or_default())
                 .map(String::from)
                 .collect(),
-            global_projects: reader.typed_yaml("globalProjects", IfBad::Block, &["projectName", "labelSelector"]),
+            global_projects: read_global_projects(reader),
             problems: std::mem::take(&mut reader.problems),
         }
     }
@@ -220,6 +214,14 @@ fn read_tracking(reader: &mut Reader) -> Tracking {
         label_key: reader.text("application.instanceLabelKey").unwrap_or(names::INSTANCE_LABEL).into(),
         installation_id: reader.text("installationID").unwrap_or_default().into(),
     }
+}
+
+fn read_global_projects(reader: &mut Reader) -> Vec<GlobalProject> {
+    const KEY: &str = "globalProjects";
+    let projects: Vec<GlobalProject> = reader.typed_yaml(KEY, IfBad::Block, &["projectName", "labelSelector"]);
+    let mut requirements = projects.iter().flat_map(|project| &project.label_selector.match_expressions);
+    reader.check(KEY, IfBad::Block, requirements.try_for_each(LabelRequirement::check));
+    projects
 }
 
 fn read_compare_options(reader: &mut Reader) -> CompareSettings {

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Credentials, lookup_key};
+use super::Credentials;
+use super::repositories::lookup_key;
 use crate::settings::parse_flag;
 use crate::{Diverted, SecretRecord, without_login};
 

@@ -62,6 +62,7 @@ fn a_bad_key_is_named_and_blocks_only_where_the_default_is_dangerous() {
         ("resource.customizations.ignoreDifferences.all", "jsonPointers: /a", true),
         ("resource.customizations.ignoreDifferences.apps.Deployment", "jsonPointers: [/a]", true),
         ("application.sync.impersonation.enabled", "yes", true),
+        ("globalProjects", "[{labelSelector: {matchExpressions: [{key: a, operator: in, values: [b]}]}}]", true),
         ("resource.customizations.ignoreDifferences.all", "jsonPointer: [/a]", false),
         ("resource.customizations.ignoreResourceUpdates.all", "{", false),
         ("resource.customizations.helth.Pod", "x", false),
