@@ -16,7 +16,7 @@ pub enum RuleError {
     /// A jq expression that does not compile.
     #[error("the jq expression {0:?} is not valid")]
     Syntax(String),
-    /// A jq expression that could run without end.
+    /// A jq expression that reaches outside the object, or whose cost cannot be counted.
     #[error("the jq expression {expression:?} uses `{word}`, which a path expression may not")]
     Forbidden {
         /// The expression.
@@ -24,12 +24,12 @@ pub enum RuleError {
         /// The keyword, function or operator.
         word: String,
     },
-    /// A jq expression that is past the limit on its size or its steps.
-    #[error("the jq expression {0:?} is too long, or takes too many steps")]
+    /// A jq expression that is past the limit on its size.
+    #[error("the jq expression {0:?} is too long, or has too many brackets")]
     TooLong(String),
-    /// A jq expression whose values could fill the memory.
-    #[error("the jq expression {0:?} builds too much: a path expression may build one list or object, or four strings")]
-    Grows(String),
+    /// A jq expression that went past the limit on its steps or its depth.
+    #[error("the jq expression {0:?} takes too many steps, or builds too much")]
+    Costly(String),
 }
 
 /// Fields named by JSON pointers, by jq path expressions, or by who manages them.

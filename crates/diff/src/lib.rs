@@ -27,14 +27,12 @@ pub use explain::{Explanation, FieldChange, explain};
 pub use ignore::{Ignore, RuleError};
 pub use kinds::{normalize, strip_nulls};
 pub use merge::merge;
+pub use tiphys_spec::names::LAST_APPLIED;
 pub use verdict::{Changes, Receipt, Verdict, compare, footprint};
 pub use write::{Write, prepare, record_last_applied};
 
 /// The field manager of every write to a managed object. It is Argo CD's, so that either can follow the other.
 pub const MANAGER: &str = "argocd-controller";
-
-/// Where client-side apply keeps its copy of the manifest.
-pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// How one object is compared and written.
 #[derive(Clone, Debug, Default)]

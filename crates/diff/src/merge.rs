@@ -1,5 +1,7 @@
 //! A client-side apply, for manifests that server-side apply refuses and the API otherwise accepts.
 
+use std::collections::{HashMap, HashSet};
+
 use serde_json::Value;
 
 use crate::Rules;
@@ -42,15 +44,20 @@ fn overlay(live: &mut Value, desired: &Value, at: Owners) {
         }
         (Value::Array(held), Value::Array(_) | Value::Null) if let Some(keys) = shape.and_then(FieldSet::list_keys) => {
             let mut rest: Vec<(String, Value)> = held.drain(..).map(|item| (keys.name(&item), item)).collect();
-            let wanted = desired.as_array().map_or(&[][..], Vec::as_slice);
-            let names: Vec<String> = wanted.iter().map(|item| keys.name(item)).collect();
-            for (name, item) in names.iter().zip(wanted) {
-                let found = rest.iter().position(|(other, _)| other == name);
-                let mut merged = found.map_or(Value::Null, |position| rest.remove(position).1);
-                overlay(&mut merged, item, at.enter(name));
-                held.push(merged);
+            let mut unmatched: HashMap<String, Vec<usize>> = HashMap::new();
+            for (position, (name, _)) in rest.iter().enumerate().rev() {
+                unmatched.entry(name.clone()).or_default().push(position);
             }
-            let stays = |name: &String| !names.contains(name) && !at.enter(name).only_ours();
+            let mut declared = HashSet::new();
+            for item in desired.as_array().into_iter().flatten() {
+                let name = keys.name(item);
+                let found = unmatched.get_mut(&name).and_then(Vec::pop);
+                let mut merged = found.map_or(Value::Null, |position| rest[position].1.take());
+                overlay(&mut merged, item, at.enter(&name));
+                held.push(merged);
+                declared.insert(name);
+            }
+            let stays = |name: &String| !declared.contains(name) && !at.enter(name).only_ours();
             held.extend(rest.into_iter().filter(|(name, _)| stays(name)).map(|(_, item)| item));
         }
         (_, Value::Null) => {}

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use tiphys_object::Fields;
+use tiphys_spec::names;
 
 use crate::field_set::FieldSet;
 use crate::{LAST_APPLIED, MANAGER, Rules, kinds};
@@ -20,9 +21,9 @@ const OPERATING_FIELDS: &[&[&str]] = &[
     &["metadata", "annotations", "reconcile.fluxcd.io/requestedAt"],
     &["metadata", "annotations", "cnpg.io/reloadedAt"],
     &["metadata", "annotations", "force-sync"],
-    &["metadata", "annotations", "argocd.argoproj.io/refresh"],
-    &["metadata", "annotations", "argocd.argoproj.io/deletion-approved"],
-    &["metadata", "annotations", "argocd.argoproj.io/sync-options"],
+    &["metadata", "annotations", names::REFRESH],
+    &["metadata", "annotations", names::DELETION_APPROVED],
+    &["metadata", "annotations", names::SYNC_OPTIONS],
     &["metadata", "finalizers"],
     &["metadata", "ownerReferences"],
     &["operation"],
