@@ -4,14 +4,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use tiphys_spec::{
-    ApplicationSpec, ApplicationStatus, Initiator, Operation, OperationPhase, OperationState, Retry, Source,
-    SyncOperation, SyncResource,
+    ApplicationSpec, ApplicationStatus, Initiator, Operation, OperationPhase, OperationState, Source, SyncOperation,
+    SyncResource,
 };
 
 use crate::{Action, Entry, Plan, State};
-
-/// How often an automated sync is retried when the Application does not say.
-const DEFAULT_RETRIES: i64 = 5;
 
 /// What [`decide`] needs besides the plan.
 pub struct Situation<'a> {
@@ -124,11 +121,10 @@ pub fn decide(plan: &Plan, situation: &Situation, now: Timestamp) -> Decision {
         sync.auto_heal_attempts_count = streak.saturating_add(1);
         sync.resources = work().map(selection).collect();
     }
-    let retry = policy.and_then(|policy| policy.retry.clone());
     Decision::Sync(Box::new(Operation {
         sync: Some(sync),
         initiated_by: Initiator { automated: true, ..Initiator::default() },
-        retry: retry.unwrap_or(Retry { limit: DEFAULT_RETRIES, ..Retry::default() }),
+        retry: spec.automated_retry(),
         info: Vec::new(),
     }))
 }

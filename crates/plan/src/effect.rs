@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use tiphys_object::ObjectKey;
-use tiphys_spec::{HealthCode, Propagation, SyncPhase};
+use tiphys_spec::{DeletePolicy, HealthCode, Propagation, SyncPhase};
 
-use crate::{Live, Target, Way};
+use crate::plan::holds_data;
+use crate::{Action, Entry, Live, Target, Way};
 
 /// One write to the cluster.
 #[derive(Clone, Debug)]
@@ -52,11 +53,21 @@ impl Effect {
         Self { key: hook.key.clone(), phase: None, deed: Deed::Release(hook.clone()) }
     }
 
-    /// The pods of a hook that still runs must be gone before its successor starts.
-    pub(crate) fn discard(hook: &Arc<Live>, phase: Option<SyncPhase>) -> Self {
+    /// The deletion of `hook`, unless it holds data.
+    pub(crate) fn discard(hook: &Arc<Live>, phase: Option<SyncPhase>) -> Option<Self> {
+        // The pods of a hook that still runs must be gone before its successor starts.
         let running = hook.health().is_some_and(|health| health.status == HealthCode::Progressing);
         let propagation = if running { Propagation::Foreground } else { Propagation::Background };
-        Self { key: hook.key.clone(), phase, deed: Deed::Discard(hook.clone(), propagation) }
+        let deed = Deed::Discard(hook.clone(), propagation);
+        (!holds_data(&hook.key)).then(|| Self { key: hook.key.clone(), phase, deed })
+    }
+
+    /// What is left to do with the hook of `entry` once it has run, where `deletes` reads its delete policy.
+    pub(crate) fn clean_up(entry: &Entry, deletes: impl Fn(&DeletePolicy) -> bool) -> Option<Self> {
+        let policy = &entry.target.as_ref()?.directives.hook.as_ref()?.delete;
+        let hook = entry.live.as_ref().filter(|_| !matches!(entry.action, Action::Refuse(_)))?;
+        let discard = Self::discard(hook, None).filter(|_| deletes(policy) && !hook.deleting);
+        discard.or_else(|| hook.is_held().then(|| Self::release(hook)))
     }
 }
 

@@ -92,14 +92,31 @@ pub enum Hold {
     NotAsked,
     /// `Prune=false`.
     PruneDisabled,
-    /// `Delete=false`, Helm's `keep` policy, or a CRD, when the application is deleted.
+    /// `Delete=false` or Helm's `keep` policy, when the application is deleted.
     DeleteDisabled,
+    /// It is a CRD, and every object of its kind would go with it.
+    Definition,
     /// Another application declares it.
     DeclaredElsewhere,
     /// It is a namespace that holds objects which are to stay.
     InUse,
     /// The project does not let the application touch it.
     NotPermitted,
+}
+
+impl Hold {
+    /// Why the object stays, for people.
+    pub fn cause(self) -> &'static str {
+        match self {
+            Self::NotAsked => "this sync does not prune",
+            Self::PruneDisabled => "Prune=false",
+            Self::DeleteDisabled => "it has Delete=false or Helm's keep policy",
+            Self::Definition => "it is a CRD",
+            Self::DeclaredElsewhere => "another application declares it",
+            Self::InUse => "it holds objects that are to stay",
+            Self::NotPermitted => "the project does not permit it",
+        }
+    }
 }
 
 impl fmt::Display for Hold {

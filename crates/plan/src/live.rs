@@ -1,42 +1,13 @@
 //! A live object, reduced to what plans, health and trees read.
 
-use std::sync::Arc;
-
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 use tiphys_health::Health;
 use tiphys_object::{Digest, Fields, GroupKind, Name, ObjectKey, Packed};
-use tiphys_spec::{Claim, ClusterSpec, Directives, HealthStatus, Settings, names};
+use tiphys_spec::{Claim, Directives, HealthStatus, names};
 
-use crate::Glance;
-
-/// The settings through which one cluster's objects are read.
-#[derive(Clone)]
-pub struct Lens {
-    /// The current settings.
-    pub settings: Arc<Settings>,
-    /// The cluster.
-    pub cluster: Arc<ClusterSpec>,
-}
-
-impl Lens {
-    /// The lens for the cluster that the controller runs in.
-    pub fn in_cluster(settings: Arc<Settings>) -> Self {
-        Self { settings, cluster: ClusterSpec::local() }
-    }
-
-    /// Whether the kind is neither watched nor applied.
-    pub fn excludes(&self, kind: &GroupKind) -> bool {
-        self.settings.is_excluded(kind, &self.cluster.server)
-    }
-
-    /// Whether every object reads the same through `other`.
-    pub fn reads_like(&self, other: &Self) -> bool {
-        self.settings.tracking == other.settings.tracking
-            && self.settings.health_scripts == other.settings.health_scripts
-    }
-}
+use crate::{Glance, Lens};
 
 /// One object in a cluster.
 #[derive(Clone, Debug)]

@@ -1,5 +1,6 @@
 //! Objects in a destination namespace that belong to no application.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::live::without_ordinal;
@@ -12,14 +13,12 @@ pub fn orphans<'a>(
     policy: &Policy,
     exists: impl Fn(&str) -> bool,
 ) -> Vec<&'a Arc<Live>> {
-    let sets: Vec<&str> =
+    let sets: BTreeSet<&str> =
         objects.iter().filter(|live| live.key.kind.kind == "StatefulSet").map(|live| live.key.name.as_str()).collect();
     let outlived_its_set = |live: &Live| {
         let stem = without_ordinal(&live.key.name)
             .filter(|_| live.key.kind.kind == "PersistentVolumeClaim" && live.owners.is_empty());
-        stem.is_some_and(|stem| {
-            !sets.iter().any(|set| stem.strip_suffix(set).is_some_and(|template| template.ends_with('-')))
-        })
+        stem.is_some_and(|stem| !stem.match_indices('-').any(|(at, _)| sets.contains(&stem[at + 1..])))
     };
     let is_orphan = |live: &&Arc<Live>| {
         (!live.derived || outlived_its_set(live))

@@ -5,7 +5,7 @@ use serde_json::Value;
 use tiphys_diff::FieldChange;
 use tiphys_object::{GroupKind, MASK, ObjectKey};
 
-use crate::{Action, Entry, Hold, Memo, Plan, Policy, Request, State};
+use crate::{Action, Entry, Memo, Plan, Policy, Request, State};
 
 /// The places in a Secret that hold nothing secret.
 const PLAIN_IN_A_SECRET: &[&str] =
@@ -147,20 +147,6 @@ impl Step {
             needs_approval: entry.action == Action::Prune { confirm: true },
             changes: changes.map(|change| discreet(&entry.key, change)).collect(),
         })
-    }
-}
-
-impl Hold {
-    /// Why the object stays, for people.
-    pub fn cause(self) -> &'static str {
-        match self {
-            Self::NotAsked => "this sync does not prune",
-            Self::PruneDisabled => "Prune=false",
-            Self::DeleteDisabled => "it has Delete=false or Helm's keep policy, or is a CRD",
-            Self::DeclaredElsewhere => "another application declares it",
-            Self::InUse => "it holds objects that are to stay",
-            Self::NotPermitted => "the project does not permit it",
-        }
     }
 }
 

@@ -177,7 +177,7 @@ impl Planner<'_> {
         let force = self.request.force || options.force == Some(true);
         // A binding holds nothing, and a new one is the only way to change its role.
         let is_binding = matches!(kind, ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding"));
-        let immutable = match force || is_binding || options.recreate_on_immutable_change == Some(true) {
+        let immutable = match options.recreate_on_immutable_change.unwrap_or(force || is_binding) {
             _ if holds_data(&target.key) => Immutable::Protect,
             true => Immutable::Recreate,
             false => Immutable::Fail,
@@ -237,11 +237,13 @@ impl Planner<'_> {
         }
         let options = directives.sync_options.or(&self.request.options);
         let gate = if self.request.deleting { options.delete } else { options.prune };
-        let spared = directives.helm_keep || key.kind.kind == "CustomResourceDefinition";
+        let spared = directives.helm_keep || gate == Some(Gate::Never);
         let action = match gate {
             _ if !self.request.selects(key) => Action::Nothing,
-            _ if self.request.deleting && (spared || gate == Some(Gate::Never)) => Action::Hold(Hold::DeleteDisabled),
+            _ if self.request.deleting && spared => Action::Hold(Hold::DeleteDisabled),
             Some(Gate::Never) => Action::Hold(Hold::PruneDisabled),
+            // We mark none, but a chart may write the tracking label itself.
+            _ if key.kind.kind == "CustomResourceDefinition" => Action::Hold(Hold::Definition),
             _ if self.observed.declared_elsewhere.contains(key) => Action::Hold(Hold::DeclaredElsewhere),
             _ if self.policy.permit(key).is_err() => Action::Hold(Hold::NotPermitted),
             _ if !self.request.prune => Action::Hold(Hold::NotAsked),
@@ -252,20 +254,25 @@ impl Planner<'_> {
     }
 }
 
-/// Deleting a namespace deletes everything in it, including what the plan shows as staying.
+/// Deleting a namespace deletes everything in it, including what the plan shows as staying or as needing approval.
 fn keep_namespaces_in_use(entries: &mut [Entry], observed: &Observed, request: &Request) {
     let stays = |entry: &&Entry| match (&entry.state, &entry.action) {
         (State::Extra, action) => !matches!(action, Action::Prune { .. }),
-        (State::Hook, _) => false,
+        (State::Hook, _) => {
+            let is_declared = |target: &Arc<Target>| !target.directives.skip || entry.live.is_some();
+            !request.deleting && entry.target.as_ref().is_some_and(is_declared)
+        }
         _ => !request.deleting || entry.target.is_none(),
     };
-    let in_use: BTreeSet<Name> = entries.iter().filter(stays).map(|entry| entry.key.namespace.clone()).collect();
-    for entry in entries.iter_mut().filter(|entry| entry.key.kind.pair() == ("", "Namespace")) {
-        let name = &entry.key.name;
-        if matches!(entry.action, Action::Prune { .. })
-            && (in_use.contains(name) || observed.shared_namespaces.contains(name))
-        {
-            entry.action = Action::Hold(Hold::InUse);
+    let needs_approval = |entry: &&Entry| entry.action == Action::Prune { confirm: true } && !entry.is_going();
+    let place = |entry: &Entry| entry.key.namespace.clone();
+    let in_use: BTreeSet<Name> = entries.iter().filter(stays).map(place).collect();
+    let guarded: BTreeSet<Name> = entries.iter().filter(needs_approval).map(place).collect();
+    for Entry { key, action, .. } in entries.iter_mut().filter(|entry| entry.key.kind.pair() == ("", "Namespace")) {
+        let Action::Prune { confirm } = action else { continue };
+        *confirm |= guarded.contains(&key.name);
+        if in_use.contains(&key.name) || observed.shared_namespaces.contains(&key.name) {
+            *action = Action::Hold(Hold::InUse);
         }
     }
 }

@@ -139,9 +139,7 @@ impl Policy {
     /// The fields of an object whose updates wake nobody.
     pub(crate) fn ignored_updates(&self, key: &ObjectKey) -> Result<Ignore, RuleError> {
         let mut ignore = Ignore::default();
-        if self.settings.ignore_resource_updates_enabled {
-            self.settings.ignore_resource_updates(&key.kind).try_for_each(|rule| add(&mut ignore, rule))?;
-        }
+        self.settings.ignore_resource_updates(&key.kind).try_for_each(|rule| add(&mut ignore, rule))?;
         Ok(ignore)
     }
 

@@ -1,8 +1,9 @@
 //! Keeps a chart's random values from rotating when the same inputs are rendered again.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tiphys_object::ObjectKey;
+use tiphys_object::{GroupKind, ObjectKey};
 
 use crate::{Desired, Live, Observed, Target};
 
@@ -13,30 +14,26 @@ impl Desired {
     pub fn keeping_random_values(&self, second: &Self, observed: &Observed, instance: &str) -> Self {
         let is_ours = |live: &&Arc<Live>| live.instance() == Some(instance) && live.detail.is_some();
         // An object with a random name is matched, by kind and likeness, with one that no render names any more.
-        let mut twins: Vec<&Arc<Target>> =
-            second.targets.iter().filter(|it| it.is_resource() && self.get(&it.key).is_none()).collect();
+        let twins = second.targets.iter().filter(|it| it.is_resource() && self.get(&it.key).is_none());
+        let mut twins: BTreeMap<_, _> = twins.map(|it| (place(&it.key), it)).collect();
         let is_unnamed = |live: &&Arc<Live>| {
             self.get(&live.key).is_none()
                 && observed.inventory.contains_key(&live.key)
                 && live.directives().is_some_and(|directives| directives.hook.is_none())
         };
-        let mut unnamed: Vec<&Arc<Live>> = observed.objects.values().filter(is_ours).filter(is_unnamed).collect();
-        let mut keep = |target: &Arc<Target>| {
-            let (twin, live) = match second.get(&target.key) {
-                Some(twin) => (twin, observed.objects.get(&target.key).filter(is_ours)?),
-                None => (
-                    take_nearest(&mut twins, |it| &it.key, &target.key)?,
-                    take_nearest(&mut unnamed, |it| &it.key, &target.key)?,
-                ),
+        let unnamed = observed.objects.values().filter(is_ours).filter(is_unnamed);
+        let mut unnamed: BTreeMap<_, _> = unnamed.map(|it| (place(&it.key), it)).collect();
+        let kept = self.targets.iter().filter(|target| target.is_resource()).map(|target| {
+            let mut keep = || {
+                let (twin, live) = match second.get(&target.key) {
+                    Some(twin) => (twin, observed.objects.get(&target.key).filter(is_ours)?),
+                    None => (take_nearest(&mut twins, &target.key)?, take_nearest(&mut unnamed, &target.key)?),
+                };
+                tiphys_diff::keep_random_values(&target.body.unpack(), &twin.body.unpack(), &live.body()).ok()
             };
-            let kept =
-                tiphys_diff::keep_random_values(&target.body.unpack(), &twin.body.unpack(), &live.body()).ok()?;
-            Some(Arc::new(Target::new(&kept, target.directives.clone())))
-        };
-        let kept = |target: &Arc<Target>| {
-            Some(target).filter(|it| it.is_resource()).and_then(&mut keep).unwrap_or_else(|| target.clone())
-        };
-        self.with_targets(self.targets.iter().map(kept).collect())
+            keep().map_or_else(|| target.clone(), |kept| Arc::new(Target::new(&kept, target.directives.clone())))
+        });
+        self.with_targets(self.targets.iter().filter(|target| !target.is_resource()).cloned().chain(kept).collect())
     }
 
     /// These hooks, with the other targets of `resources`.
@@ -58,18 +55,19 @@ impl Desired {
     }
 }
 
+/// A key in an order that puts names of one length side by side, so that the most alike is a neighbour.
+type Place<'a> = ((&'a GroupKind, &'a str, usize), &'a str);
+
+fn place(ObjectKey { kind, namespace, name }: &ObjectKey) -> Place<'_> {
+    ((kind, namespace, name.len()), name)
+}
+
 /// Takes the candidate of the same kind and namespace whose name starts most like `wanted`'s.
-fn take_nearest<'a, T>(
-    candidates: &mut Vec<&'a Arc<T>>,
-    key: impl Fn(&T) -> &ObjectKey,
-    wanted: &ObjectKey,
-) -> Option<&'a Arc<T>> {
-    let likeness = |other: &ObjectKey| {
-        let alike =
-            (&other.kind, &other.namespace, other.name.len()) == (&wanted.kind, &wanted.namespace, wanted.name.len());
-        alike.then(|| other.name.bytes().zip(wanted.name.bytes()).take_while(|(a, b)| a == b).count())
-    };
-    let (_, position) =
-        candidates.iter().zip(0..).filter_map(|(it, position)| Some((likeness(key(it))?, position))).max()?;
-    Some(candidates.remove(position))
+fn take_nearest<'a, T>(candidates: &mut BTreeMap<Place<'a>, T>, wanted: &'a ObjectKey) -> Option<T> {
+    let wanted = place(wanted);
+    let neighbours = [candidates.range(..wanted).next_back(), candidates.range(wanted..).next()];
+    let alike = neighbours.into_iter().flatten().map(|(place, _)| *place).filter(|(shape, _)| *shape == wanted.0);
+    let nearest =
+        alike.max_by_key(|(_, name)| name.bytes().zip(wanted.1.bytes()).take_while(|(a, b)| a == b).count())?;
+    candidates.remove(&nearest)
 }

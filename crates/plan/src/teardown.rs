@@ -2,6 +2,8 @@
 //!
 //! The finalizers that remain are its whole state.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use tiphys_spec::names::{
     BACKGROUND_FINALIZER, FOREGROUND_FINALIZER, POST_DELETE_CLEANUP_FINALIZER, POST_DELETE_FINALIZER,
@@ -71,10 +73,9 @@ pub fn teardown(plan: &Plan, finalizers: &[String], since: Timestamp, approved: 
         (Some((name, propagation)), _) => {
             // A namespace has to outlive the PostDelete hooks that run in it.
             let to_run = if has(run_post) { hooks(plan, post) } else { Vec::new() };
-            let is_needed = |entry: &&Entry| {
-                entry.key.kind.pair() == ("", "Namespace")
-                    && to_run.iter().any(|hook| hook.key.namespace == entry.key.name)
-            };
+            let needed: BTreeSet<_> = to_run.iter().map(|hook| &hook.key.namespace).collect();
+            let is_needed =
+                |entry: &&Entry| entry.key.kind.pair() == ("", "Namespace") && needed.contains(&entry.key.name);
             let doomed = plan.entries.iter().filter(|entry| matches!(entry.action, Action::Prune { .. }));
             let (later, now): (Vec<&Entry>, Vec<&Entry>) = doomed.partition(is_needed);
             match delete_objects(plan, &now, propagation, approved >= Some(since)) {
@@ -109,7 +110,7 @@ fn run_hooks(plan: &Plan, kind: HookType, since: Timestamp) -> Option<Teardown> 
                 return Some(Teardown::Stuck(format!("{kind} hook {}: {why}", entry.key), Vec::new()));
             }
             (_, _, Some(hook)) if hook.deleting && !hook.is_held() => running = true,
-            (_, _, Some(hook)) if is_old(hook) => effects.push(Effect::discard(hook, None)),
+            (_, _, Some(hook)) if is_old(hook) => effects.extend(Effect::discard(hook, None)),
             (_, _, Some(hook)) => match hook_outcome(hook) {
                 Some(Err(why)) => {
                     failed.push((format!("{kind} hook {} failed: {why}", entry.key), Effect::discard(hook, None)))
@@ -128,7 +129,7 @@ fn run_hooks(plan: &Plan, kind: HookType, since: Timestamp) -> Option<Teardown> 
     }
     if !failed.is_empty() {
         let (reasons, discards): (Vec<_>, Vec<_>) = failed.into_iter().unzip();
-        return Some(Teardown::Stuck(reasons.join("; "), discards));
+        return Some(Teardown::Stuck(reasons.join("; "), discards.into_iter().flatten().collect()));
     }
     if effects.is_empty() { running.then_some(Teardown::Wait) } else { Some(Teardown::Do(effects)) }
 }
@@ -162,13 +163,7 @@ fn delete_objects(plan: &Plan, doomed: &[&Entry], propagation: Propagation, appr
 }
 
 fn clean_up(plan: &Plan, kind: HookType) -> Option<Teardown> {
-    let tidy = |entry: &Entry| {
-        let hook = entry.live.as_ref()?;
-        match entry.directives()?.hook.as_ref()?.delete.on_success {
-            true if !hook.deleting && !holds_data(&hook.key) => Some(Effect::discard(hook, None)),
-            _ => hook.is_held().then(|| Effect::release(hook)),
-        }
-    };
+    let tidy = |entry| Effect::clean_up(entry, |policy| policy.on_success);
     let effects: Vec<Effect> = hooks(plan, kind).into_iter().filter_map(tidy).collect();
     (!effects.is_empty()).then_some(Teardown::Do(effects))
 }

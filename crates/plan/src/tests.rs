@@ -1,6 +1,8 @@
 //! Plans and syncs over ConfigMaps held in memory.
 
 mod decisions;
+mod deletions;
+mod names;
 mod properties;
 mod setbacks;
 
@@ -67,7 +69,9 @@ impl World {
     }
 
     fn declare(&mut self, manifests: &[Value]) {
-        let (lens, is_namespaced) = (&self.policy.lens(), &|_: &GroupKind| Some(true));
+        let (lens, is_namespaced) = (&self.policy.lens(), &|kind: &GroupKind| {
+            Some(kind.kind != "Namespace" && kind.kind != "CustomResourceDefinition")
+        });
         let context =
             Context { instance: "app", namespace: "ns", namespace_metadata: None, lens, is_namespaced, occasion: None };
         self.desired = Desired::new(Vec::from_iter(manifests.iter().map(Packed::new)).iter(), &context);

@@ -151,11 +151,9 @@ impl Case<'_> {
         let explain = |(position, root): (usize, &Live)| {
             // A tree lists owners before what they own. Only the first few are ever shown.
             let mut family = BTreeSet::from([root.identity()]);
-            let below = nodes().filter(|live| {
-                position < MOST_OF_A_TOPIC
-                    && live.owners.iter().any(|it| family.contains(it))
-                    && family.insert(live.identity())
-            });
+            let searched = (position < MOST_OF_A_TOPIC).then(nodes).into_iter().flatten();
+            let below = searched
+                .filter(|live| live.owners.iter().any(|it| family.contains(it)) && family.insert(live.identity()));
             let worst =
                 below.filter(is_ill).max_by_key(|it| (it.key.kind.kind == "Pod", it.health().map(|it| it.status)));
             let culprit = worst.unwrap_or(root);

@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use tiphys_object::{Name, ObjectKey};
-use tiphys_spec::{ApplicationStatus, HistoryEntry, OperationPhase};
+use tiphys_spec::{ApplicationStatus, DeletePolicy, HistoryEntry, OperationPhase};
 
 use super::{Next, Run, results, whole};
 use crate::effect::hook_outcome;
 use crate::order::Task;
-use crate::plan::holds_data;
-use crate::{Action, Deed, Effect, Live, Plan};
+use crate::{Deed, Effect, Live, Plan};
 
 impl Run {
     /// Hooks that are still held though none of their phases is running.
@@ -35,10 +34,11 @@ impl Run {
         for result in self.results.running_mut().filter(|result| result.hook_type.is_some()) {
             let hook = plan.get(&result.key()).and_then(|entry| entry.live.as_ref());
             let outcome = hook.filter(|_| result.status.is_some()).and_then(|hook| hook_outcome(hook));
-            discards.extend(hook.filter(|_| outcome.is_none()).map(|hook| Effect::discard(hook, None)));
-            // The result stays Running until the hook is gone, so that a crash cannot leave it behind.
-            if outcome.is_some() || hook.is_none_or(|hook| self.tidied.contains(&(hook.uid.clone(), true))) {
-                results::settle(result, outcome.or(Some(Err("Terminated".into()))));
+            let is_standing = |hook: &&Arc<Live>| outcome.is_none() && !self.tidied.contains(&(hook.uid.clone(), true));
+            match hook.filter(is_standing).and_then(|hook| Effect::discard(hook, None)) {
+                // The result stays Running until the hook is gone, so that a crash cannot leave it behind.
+                Some(discard) => discards.push(discard),
+                None => results::settle(result, outcome.or(Some(Err("Terminated".into())))),
             }
         }
         self.tidy(discards).unwrap_or_else(|| self.conclude(tasks, OperationPhase::Failed, why, now))
@@ -48,15 +48,9 @@ impl Run {
     pub(super) fn conclude(&mut self, tasks: &[Task], phase: OperationPhase, message: String, now: Timestamp) -> Next {
         let succeeded = phase == OperationPhase::Succeeded;
         self.results.running_mut().filter(|_| succeeded).for_each(|result| results::settle(result, Some(Ok(()))));
-        let cleanup = tasks.iter().filter(|task| !self.results.is_pending(task)).filter_map(|task| {
-            let policy = &task.entry.target.as_ref()?.directives.hook.as_ref()?.delete;
-            let hook = task.entry.live.as_ref().filter(|_| !matches!(task.entry.action, Action::Refuse(_)))?;
-            match if succeeded { policy.on_success } else { policy.on_failure } {
-                true if !hook.deleting && !holds_data(&hook.key) => Some(Effect::discard(hook, None)),
-                _ => hook.is_held().then(|| Effect::release(hook)),
-            }
-        });
-        let cleanup = cleanup.collect();
+        let deletes = |policy: &DeletePolicy| if succeeded { policy.on_success } else { policy.on_failure };
+        let begun = tasks.iter().filter(|task| !self.results.is_pending(task));
+        let cleanup = begun.filter_map(|task| Effect::clean_up(task.entry, deletes)).collect();
         self.tidy(cleanup).unwrap_or_else(|| self.finish(phase, message, now))
     }
 

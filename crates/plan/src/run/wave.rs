@@ -69,7 +69,8 @@ impl Run {
             return Some(Next::Do { persist: false, batches: Vec::new() });
         }
         let standing = old.iter().filter(|(_, hook)| !hook.deleting || hook.is_held());
-        let effects: Vec<Effect> = standing.map(|(task, hook)| Effect::discard(hook, Some(task.phase()))).collect();
+        let effects: Vec<Effect> =
+            standing.filter_map(|(task, hook)| Effect::discard(hook, Some(task.phase()))).collect();
         self.hold(format!("waiting for deletion of hook {}", first.entry.key));
         Some(if effects.is_empty() { Next::Wait(None) } else { Next::Do { persist: false, batches: vec![effects] } })
     }
