@@ -10,19 +10,20 @@ use tiphys_object::Fields;
 use tiphys_spec::{Generator, LabelRequirement, LabelSelector, MatrixGenerator, MergeGenerator, parse};
 
 use crate::error::{Error, Result, Within, invalid};
-use crate::merge::{self, flatten, overlay};
+use crate::merge::{self, overlay};
+use crate::row::Row;
 use crate::text::Filler;
 use crate::{Answer, Answers, Need, Query, Set};
 
 /// How many sets of parameters a generator may give, before its selector, and how many a set may have.
-pub const MOST_PARAMETER_SETS: usize = 10_000;
+const MOST_PARAMETER_SETS: usize = 10_000;
 /// How many all the generators may give on the way there.
 const MOST_WORK: usize = 20 * MOST_PARAMETER_SETS;
 const MOST_NEEDS: usize = 2_000;
 
 /// For each generator of a set, its template and its sets of parameters.
 #[derive(Debug, Hash)]
-pub struct Parameters(pub(crate) Vec<(Value, Vec<Value>)>);
+pub struct Parameters(pub(crate) Vec<(Value, Vec<Row>)>);
 
 /// How far the generators came.
 #[derive(Debug)]
@@ -87,22 +88,21 @@ pub(crate) fn kind_of(generator: &Generator) -> Result<(&'static str, &Value)> {
 
 /// A selector that is misspelt would select nothing, and so delete everything.
 pub(crate) fn check_requirements(requirements: &[LabelRequirement]) -> Result<()> {
-    requirements.iter().try_for_each(|LabelRequirement { key, operator, values }| match operator.as_str() {
-        "In" | "NotIn" if values.is_empty() => Err(invalid(format!("{key} {operator} needs values"))),
-        "In" | "NotIn" | "Exists" | "DoesNotExist" => Ok(()),
-        _ => Err(invalid(format!("the operator {operator:?} is not one of In, NotIn, Exists, DoesNotExist"))),
-    })
+    requirements.iter().try_for_each(LabelRequirement::check).map_err(invalid)
 }
 
 impl<'a> Run<'a> {
     /// `earlier` holds the parameters of the generators before this one in a matrix.
-    fn generator(&mut self, generator: &Generator, earlier: Option<&Value>) -> Result<Vec<Value>> {
+    fn generator(&mut self, generator: &Generator, earlier: Option<&Value>) -> Result<Vec<Row>> {
         let (kind, _) = kind_of(generator)?;
+        let rows = |found: Vec<Value>| Vec::from_iter(found.into_iter().map(Row::new));
         let mut found = match (generator, earlier) {
             (Generator { matrix: Some(matrix), .. }, _) => self.matrix(matrix, earlier),
             (Generator { merge: Some(merge), .. }, _) => self.merge(merge, earlier),
-            (_, Some(context)) => self.filled(generator, kind, context).and_then(|it| self.source(&it, earlier)),
-            (_, None) => self.source(generator, None),
+            (_, Some(context)) => {
+                self.filled(generator, kind, context).and_then(|it| self.source(&it, earlier)).map(rows)
+            }
+            (_, None) => self.source(generator, None).map(rows),
         }
         .within(kind)?;
         self.work += within_limit(found.len()).within(kind)? + 1;
@@ -115,7 +115,9 @@ impl<'a> Run<'a> {
                 None => selector.clone(),
             };
             check_requirements(&selector.match_expressions).within("selector")?;
-            found.retain(|parameters| selector.matches(&flatten(parameters)));
+            let keys = selector.match_labels.keys().chain(selector.match_expressions.iter().map(|it| &it.key));
+            let keys = Vec::from_iter(keys.map(String::as_str));
+            found.retain(|parameters| selector.matches(&parameters.flat(&keys)));
         }
         Ok(found)
     }
@@ -138,29 +140,29 @@ impl<'a> Run<'a> {
         Ok(answer.map(|answer| &**answer))
     }
 
-    fn child(&mut self, generators: &[Generator], position: usize, earlier: Option<&Value>) -> Result<Vec<Value>> {
+    fn child(&mut self, generators: &[Generator], position: usize, earlier: Option<&Value>) -> Result<Vec<Row>> {
         let generator = generators.get(position).filter(|_| generators.len() > 1);
         let generator = generator.ok_or_else(|| invalid("it needs two generators or more"))?;
         self.generator(generator, earlier).map_err(|error| error.within(&format!("generators[{position}]")))
     }
 
-    fn matrix(&mut self, matrix: &MatrixGenerator, earlier: Option<&Value>) -> Result<Vec<Value>> {
+    fn matrix(&mut self, matrix: &MatrixGenerator, earlier: Option<&Value>) -> Result<Vec<Row>> {
         let mut rows = self.child(&matrix.generators, 0, earlier)?;
         for position in 1..matrix.generators.len() {
             let mut longer = Vec::new();
             for row in &rows {
-                let mut context = row.clone();
+                let mut context = row.to_value();
                 earlier.iter().for_each(|earlier| overlay(&mut context, earlier));
                 let found = self.child(&matrix.generators, position, Some(&context))?;
                 within_limit(longer.len() + found.len())?;
                 for mut parameters in found {
-                    let mut entries = row.as_object().into_iter().flatten().filter(|_| !self.filler.is_go());
+                    let mut entries = row.entries().filter(|_| !self.filler.is_go());
                     if let Some((key, _)) =
                         entries.find(|(key, value)| parameters.get(key).is_some_and(|it| it != *value))
                     {
                         return Err(invalid(format!("two generators give different values for {key}")));
                     }
-                    overlay(&mut parameters, row);
+                    parameters.overlay(row);
                     longer.push(parameters);
                 }
             }
@@ -169,19 +171,16 @@ impl<'a> Run<'a> {
         Ok(rows)
     }
 
-    fn merge(&mut self, merge: &MergeGenerator, earlier: Option<&Value>) -> Result<Vec<Value>> {
+    fn merge(&mut self, merge: &MergeGenerator, earlier: Option<&Value>) -> Result<Vec<Row>> {
         if merge.merge_keys.is_empty() {
             return Err(invalid("it needs mergeKeys"));
         }
-        let identity = |parameters: &Value| -> Value {
-            let nested = |key: &str| parameters.at(&key.split('.').collect::<Vec<_>>());
-            merge
-                .merge_keys
-                .iter()
-                .map(|key| (key.clone(), parameters.get(key).unwrap_or(nested(key)).clone()))
-                .collect()
+        let lookup = |parameters: &Row, key: &str| {
+            let path: Vec<_> = key.split('.').collect();
+            parameters.get(key).or_else(|| Some(parameters.get(path[0])?.at(&path[1..]))).cloned().unwrap_or_default()
         };
-        let (mut merged, mut places) = (Vec::new(), HashMap::new());
+        let identity = |row: &Row| Value::from_iter(merge.merge_keys.iter().map(|key| (key, lookup(row, key))));
+        let (mut merged, mut places) = (Vec::<Row>::new(), HashMap::new());
         for position in 0..merge.generators.len().max(1) {
             let mut seen = HashSet::new();
             for parameters in self.child(&merge.generators, position, earlier)? {
@@ -193,7 +192,7 @@ impl<'a> Run<'a> {
                     places.insert(keys, merged.len());
                     merged.push(parameters);
                 } else if let Some(place) = places.get(&keys) {
-                    overlay(&mut merged[*place], &parameters);
+                    merged[*place].overlay(&parameters);
                 }
             }
         }

@@ -12,6 +12,7 @@ use crate::application::{self, finalizers};
 use crate::error::{Error, Result, Within, invalid};
 use crate::generate::check_requirements;
 use crate::plan::{most_at_once, step_of};
+use crate::row::Row;
 use crate::text::{Filler, MOST_BYTES, Scope};
 use crate::{Parameters, Set, merge};
 
@@ -80,8 +81,10 @@ pub fn render(set: &Set, parameters: &Parameters, controller: &SetParameters, no
     }
     let filler = Filler::new(set, now)?;
     for (generator, (template, found)) in parameters.0.iter().enumerate() {
+        let (mut shown, mut before) = (Value::Null, &Row::default());
         for (position, parameters) in found.iter().enumerate() {
-            let scope = filler.with(parameters);
+            parameters.replace(std::mem::replace(&mut before, parameters), &mut shown);
+            let scope = filler.with_known(&shown, parameters.imprint());
             match application(set, controller, template, &scope, &mut rendered.unknown_fields) {
                 Ok((name, _)) if rendered.applications.contains_key(&name) => drop(rendered.duplicates.insert(name)),
                 Ok((name, desired)) => {
@@ -99,9 +102,9 @@ pub fn render(set: &Set, parameters: &Parameters, controller: &SetParameters, no
 }
 
 /// Enough to tell which parameters are meant, and none that is likely to be a secret.
-fn outline(parameters: &Value) -> String {
-    let flat = merge::flatten(parameters);
+fn outline(parameters: &Row) -> String {
     let telling = ["name", "path.path", "path", "path.filename", "repository", "number", "branch"];
+    let flat = parameters.flat(&telling);
     let known: Vec<_> = telling.iter().filter_map(|key| Some(format!("{key}={}", flat[key].as_str()?))).collect();
     if known.is_empty() { "an Application".into() } else { known.join(" ") }
 }

@@ -29,6 +29,27 @@ pub(crate) struct Scope<'a> {
     filler: &'a Filler,
     parameters: &'a Value,
     digest: Digest,
+    has_marks: bool,
+}
+
+/// What a scope needs to know of the whole of its parameters.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Imprint {
+    pub digest: Digest,
+    pub has_marks: bool,
+}
+
+impl Imprint {
+    pub fn of(value: &Value) -> Self {
+        fn has_marks(value: &Value) -> bool {
+            match value {
+                Value::Object(map) => map.iter().any(|(key, inner)| key.contains(shield::MARKS) || has_marks(inner)),
+                Value::Array(items) => items.iter().any(has_marks),
+                _ => value.as_str().is_some_and(|text| text.contains(shield::MARKS)),
+            }
+        }
+        Self { digest: Digest::of(value), has_marks: has_marks(value) }
+    }
 }
 
 impl Filler {
@@ -42,7 +63,11 @@ impl Filler {
     }
 
     pub fn with<'a>(&'a self, parameters: &'a Value) -> Scope<'a> {
-        Scope { filler: self, parameters, digest: Digest::of(&(&self.uid, parameters)) }
+        self.with_known(parameters, Imprint::of(parameters))
+    }
+
+    pub fn with_known<'a>(&'a self, parameters: &'a Value, Imprint { digest, has_marks }: Imprint) -> Scope<'a> {
+        Scope { filler: self, parameters, digest: Digest::of(&(&self.uid, digest)), has_marks }
     }
 
     fn parse(&self, text: &str) -> Result<Rc<Template>> {
@@ -83,7 +108,7 @@ impl Scope<'_> {
             }
             None => self.replace_tags(text, [shield::OPEN, shield::CLOSE])?,
         };
-        if self.parameters.to_string().contains(shield::MARKS) {
+        if self.has_marks {
             return Err(invalid("a parameter holds U+FDD0 or U+FDD1, which are not characters"));
         }
         let shield = Shield::new(&marked, self.digest);

@@ -1,6 +1,6 @@
 //! The parameters of each generator that holds no others.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 use tiphys_object::{Fields, yaml};
@@ -188,7 +188,7 @@ impl<'a> Run<'a> {
             return Err(invalid("it needs either a name or a labelSelector"));
         }
         check_requirements(&label_selector.match_expressions).within("labelSelector")?;
-        let clusters = self.known_clusters()?;
+        let clusters: HashMap<_, _> = self.known_clusters()?.iter().rev().map(|it| (it.name.as_str(), it)).collect();
         let answer = self.ask(Query::Decisions(config_map_ref.clone()), generator.requeue_after_seconds)?;
         let Some(Answer::Decisions { config, objects }) = answer else { return Ok(Vec::new()) };
         let setting = |key| config.get(key).map(|text| text.trim()).filter(|text| !text.is_empty());
@@ -203,7 +203,7 @@ impl<'a> Run<'a> {
         }
         let list_key = setting("statusListKey").unwrap_or("clusters");
         let entry = |decision: &Value| {
-            let cluster = clusters.iter().find(|cluster| decision[match_key] == cluster.name)?;
+            let cluster = clusters.get(decision[match_key].as_str()?)?;
             let mut parameters = json!({"name": cluster.name, "server": cluster.server});
             overlay(&mut parameters, decision);
             Some(parameters)

@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::{Value, json};
 use tiphys_object::Name;
 use tiphys_spec::{
-    HealthCode, Initiator, LabelSelector, NameValue, Operation, Retry, RollingStep, SyncCode, SyncOperation,
-    normalize_repo_url,
+    HealthCode, Initiator, NameValue, Operation, RollingStep, SyncCode, SyncOperation, normalize_repo_url,
 };
 
 use super::{Action, Plan, Situation};
@@ -14,8 +13,6 @@ use crate::application::normal_spec;
 use crate::error::{Result, invalid};
 use crate::member::Activity;
 use crate::{Member, Rendered};
-
-const DEFAULT_RETRIES: i64 = 5;
 
 /// What a source follows.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -64,9 +61,7 @@ pub(crate) struct Standing {
 
 /// The first step that selects these labels.
 pub(crate) fn step_of(steps: &[RollingStep], labels: &Value) -> Option<usize> {
-    let selector =
-        |it: &RollingStep| LabelSelector { match_expressions: it.match_expressions.clone(), ..Default::default() };
-    steps.iter().position(|step| selector(step).matches(labels))
+    steps.iter().position(|step| step.match_expressions.iter().all(|requirement| requirement.matches(labels)))
 }
 
 /// How many of a step's `size` Applications may be syncing.
@@ -156,7 +151,7 @@ fn operation(member: &Member) -> Value {
     let revisions: Vec<_> = member.compared.iter().map(|(_, revision)| revision.clone()).collect();
     let (revision, revisions) =
         if spec.has_multiple_sources() { (String::new(), revisions) } else { (revisions.concat(), Vec::new()) };
-    let policy = spec.sync_policy.unwrap_or_default();
+    let (retry, policy) = (spec.automated_retry(), spec.sync_policy.unwrap_or_default());
     let prune = policy.automated.is_some_and(|automated| automated.prune);
     json!(Operation {
         sync: Some(SyncOperation {
@@ -168,6 +163,6 @@ fn operation(member: &Member) -> Value {
         }),
         initiated_by: Initiator { username: "applicationset-controller".into(), automated: true },
         info: vec![NameValue { name: "Reason".into(), value: "Its step of the RollingSync has begun".into() }],
-        retry: policy.retry.unwrap_or(Retry { limit: DEFAULT_RETRIES, ..Retry::default() }),
+        retry,
     })
 }

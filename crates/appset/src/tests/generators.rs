@@ -33,7 +33,9 @@ fn answer(query: &Query) -> Answer {
 
 fn run(generator: &str, go: bool) -> Result<Vec<Value>, String> {
     let set = Set::read(&set(&format!("goTemplate: {go}, generators: [{generator}]")));
-    generate(&set, answer).map(|mut found| found.0.remove(0).1).map_err(|error| error.to_string())
+    generate(&set, answer)
+        .map(|found| found.0[0].1.iter().map(row::Row::to_value).collect())
+        .map_err(|error| error.to_string())
 }
 
 #[test]
@@ -137,4 +139,21 @@ fn patterns_select_as_git_and_go_do() {
         let is_reached = path.match_indices('/').all(|(at, _)| filter.reaches_below(&path[..at]));
         assert_eq!(is_reached && filter.selects(path, !files), expected, "{patterns} on {path}");
     }
+}
+
+#[test]
+fn a_file_that_lists_a_whole_set_is_not_copied_for_each_application() {
+    let elements = Vec::from_iter((0..10_000).map(|at| json!({"name": format!("app-{at}"), "even": at % 2 == 0})));
+    let file = json!({"team": "red", "elements": elements}).to_string().into_bytes();
+    let matrix =
+        "matrix: {generators: [{git: {files: [{path: f}]}}, {list: {elementsYaml: '{{ .elements | toJson }}'}}]}";
+    let patch = "templatePatch: 'metadata: {labels: {team: {{ .team }} }}'";
+    let set =
+        Set::read(&set(&format!("{patch}, generators: [{{{matrix}, selector: {{matchLabels: {{even: 'true'}}}}}}]")));
+    let found = generate(&set, |_| Answer::Paths([("f".into(), file.clone())].into())).unwrap();
+    let [first, last] = [0, 4999].map(|at| found.0[0].1[at].get("elements").unwrap());
+    assert!(std::ptr::eq(first, last));
+    let rendered = render(&set, &found, &tiphys_spec::Parameters::default().sets, NOW).unwrap();
+    assert_eq!(rendered.applications.len(), 5000);
+    assert_eq!(rendered.applications["app-9998"].manifest()["metadata"]["labels"], json!({"team": "red"}));
 }

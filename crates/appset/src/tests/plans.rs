@@ -133,10 +133,13 @@ fn without_an_anchor_a_finalizer_lets_the_applications_go_free() {
 
 #[test]
 fn resources_are_preserved_when_that_is_asked_for_in_the_change_that_deletes() {
-    let mut world = World::new("");
-    world.list("a").settle();
-    world.set["spec"]["syncPolicy"] = json!({"preserveResourcesOnDeletion": true});
-    assert_eq!(world.list("").settle(), ["Secure a", "Delete a"]);
+    for finalizer in [names::RESOURCES_FINALIZER, names::BACKGROUND_FINALIZER] {
+        let mut world = World::new("");
+        world.list("a").settle();
+        world.edit("a", &format!("metadata: {{finalizers: [{finalizer}]}}"));
+        world.set["spec"]["syncPolicy"] = json!({"preserveResourcesOnDeletion": true});
+        assert_eq!(world.list("").settle(), ["Secure a", "Delete a"], "{finalizer}");
+    }
 }
 
 #[test]
