@@ -47,9 +47,12 @@ struct Pattern {
 impl Pattern {
     fn parse(text: &str) -> Option<Self> {
         let text = text.strip_prefix('v').unwrap_or(text);
-        let text = text.split_once('+').map_or(text, |(version, _build)| version);
+        let text = match text.split_once('+') {
+            Some((version, build)) => identifiers(build).and(Some(version))?,
+            None => text,
+        };
         let (core, stage) = match text.split_once('-') {
-            Some((core, rest)) => (core, Stage::Prerelease(rest.split('.').map(identifier).collect::<Option<_>>()?)),
+            Some((core, rest)) => (core, Stage::Prerelease(identifiers(rest)?)),
             None => (text, Stage::Release),
         };
         let mut pattern = Self { floor: Version { numbers: [0; 3], stage }, given: 0, has_wildcard: false };
@@ -76,6 +79,10 @@ impl Pattern {
             *version >= self.floor && self.shares(self.given, version)
         }
     }
+}
+
+fn identifiers(text: &str) -> Option<Vec<Identifier>> {
+    text.split('.').map(identifier).collect()
 }
 
 fn identifier(text: &str) -> Option<Identifier> {
@@ -150,7 +157,7 @@ impl Range {
 }
 
 fn conditions(text: &str) -> Option<Vec<(Operator, Pattern)>> {
-    let mut words = text.split([' ', ',']).filter(|word| !word.is_empty()).peekable();
+    let mut words = text.split([' ', '\t', '\r', '\n', ',']).filter(|word| !word.is_empty()).peekable();
     let mut all = Vec::new();
     while let Some(word) = words.next() {
         let (operator, rest) =
@@ -177,6 +184,7 @@ mod tests {
             ("v1.*", "1.0.0 1.10.0", "2.0.0 0.9.0"),
             (">=1.2 <2.0", "1.2.0 1.10.3", "2.0.0 1.1.9 1.5.0-rc.1"),
             (">= 1.2, < 2, != 1.3", "1.2.0 1.4.0", "1.3.5"),
+            (">=1\t<2\n", "1.5.0", "2.0.0"),
             (">1.2", "1.3.0", "1.2.9"),
             (">1.2.0", "1.2.1", "1.2.0"),
             ("<=1.2", "1.2.9 0.1.0", "1.3.0"),
@@ -207,6 +215,8 @@ mod tests {
         for text in ["", "main", "release-1.x", "1.2.3.4", ">=", "1 -", "1.x ||", "99999999999999999999999"] {
             assert!(Range::parse(text).is_none(), "{text}");
         }
-        assert!(Version::parse("1.x").is_none());
+        for text in ["1.x", "1.2.3+", "1.2.3+a/b", "5+||"] {
+            assert!(Version::parse(text).is_none(), "{text}");
+        }
     }
 }

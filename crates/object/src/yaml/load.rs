@@ -7,6 +7,9 @@ use serde_json::{Map, Value};
 
 use super::{Cause, Document, MAX_DEPTH, YamlError, repair::repaired, scalar::Scalar, split::Part};
 
+/// What a colon and a space become in text that was copied from a web page.
+const PASTED: &str = ":\u{a0}";
+
 /// The bytes of memory that a whole file may still spend on copies for anchors and aliases.
 pub(super) struct Budget(usize);
 
@@ -41,19 +44,12 @@ impl Budget {
 
 /// Adds the documents in `part` to `found`, up to the first error.
 pub(super) fn read(part: Part<'_>, budget: &mut Budget, found: &mut Vec<Document>) -> Result<(), YamlError> {
-    const PASTED: &str = ":\u{a0}";
     let outcome = read_repairing(part, budget, found);
-    // With no plain space after any colon, a whole document reads as one text.
-    let is_text = |document: &mut Document| document.value.as_str().is_some_and(|text| text.contains(PASTED));
-    let line = match &outcome {
-        Err(YamlError { line, cause: Cause::Syntax(_), .. }) => *line,
-        Ok(()) if let Some(document) = found.pop_if(is_text) => document.line,
-        _ => return outcome,
-    };
+    let Err(YamlError { line, cause: Cause::Syntax(_) | Cause::NoBreakSpace, .. }) = outcome else { return outcome };
     let end = part.text.split_inclusive('\n').take(line + 1 - part.line).map(str::len).sum();
     let Some(colon) = part.text[..end].rfind(PASTED).or_else(|| part.text.find(PASTED)) else { return outcome };
     let plain = Part { text: &part.text.replace(PASTED, ": "), ..part };
-    if outcome.is_err() && read_repairing(plain, budget, &mut Vec::new()).is_err() {
+    if read_repairing(plain, budget, &mut Vec::new()).is_err() {
         return outcome;
     }
     Err(YamlError::after(&part.text[..=colon], part.line, Cause::NoBreakSpace))
@@ -101,6 +97,10 @@ impl<'a, 'b> Loader<'a, 'b> {
             match self.next()? {
                 Event::StreamEnd { .. } => return Ok(()),
                 Event::StreamStart { .. } | Event::DocumentStart { .. } | Event::DocumentEnd { .. } => {}
+                // With no plain space after any colon, a whole document reads as one text.
+                Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. } if value.contains(PASTED) => {
+                    return Err(Cause::NoBreakSpace);
+                }
                 event => found.push(Document { line: self.line(first_line), value: self.value(event, 0)? }),
             }
         }

@@ -121,6 +121,9 @@ fn a_no_break_space_is_named_only_where_it_is_the_cause() {
         assert_eq!(error(&text.replace('_', "\u{a0}")), YamlError { line, column: 3, cause: Cause::NoBreakSpace });
     }
     assert_eq!(parse_one("a: b:\u{a0}c"), Ok(json!({"a": "b:\u{a0}c"})));
+    for quoted in [r#""a:\u00a0b""#, "'a:\u{a0}b'", "|-\n a:\u{a0}b"] {
+        assert_eq!(parse_one(quoted), Ok(json!("a:\u{a0}b")), "{quoted}");
+    }
     assert!(matches!(error("a: b:\u{a0}c\nd: e: f").cause, Cause::Syntax(_)));
 }
 
