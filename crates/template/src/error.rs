@@ -2,6 +2,9 @@
 
 use crate::{Limit, Question};
 
+/// A message can quote a name or a value, and ends up in a status.
+const MAX_QUOTED: usize = 500;
+
 /// Why a template or an expression could not be read or rendered.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}, column {column}: {cause}")]
@@ -70,7 +73,16 @@ impl Fault {
         Self(at, Cause::Syntax(problem.into()))
     }
 
-    pub fn locate(self, source: &str) -> TemplateError {
+    pub fn locate(mut self, source: &str) -> TemplateError {
+        if let Cause::Syntax(text)
+        | Cause::UnknownFunction(text)
+        | Cause::MissingKey(text)
+        | Cause::Absent(text)
+        | Cause::Value(text)
+        | Cause::Function { problem: text, .. } = &mut self.1
+        {
+            *text = text[..text.floor_char_boundary(MAX_QUOTED)].into();
+        }
         let before = source.get(..self.0).unwrap_or(source);
         let last_line = before.rsplit('\n').next().unwrap_or_default();
         TemplateError { line: before.matches('\n').count() + 1, column: last_line.chars().count() + 1, cause: self.1 }

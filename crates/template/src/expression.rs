@@ -8,11 +8,8 @@ mod parse;
 mod tests;
 mod tokens;
 
-use serde_json::Value as Json;
-
 use crate::context::Context;
 use crate::error::{At, Result};
-use crate::functions::export;
 use crate::value::Value;
 use crate::{Scope, TemplateError};
 
@@ -34,11 +31,6 @@ impl Expression {
     /// Whether it is true of the variables in `scope`, which may be plain JSON. Any result but a boolean is an error.
     pub fn holds<'a>(&self, scope: impl Into<Scope<'a>>) -> Result<bool, TemplateError> {
         self.run(scope.into(), |_, value| operators::truth(value))
-    }
-
-    /// Its value. A time is a string, and a duration a number of nanoseconds.
-    pub fn evaluate<'a>(&self, scope: impl Into<Scope<'a>>) -> Result<Json, TemplateError> {
-        self.run(scope.into(), export)
     }
 
     /// Its value as Go's `%v` writes it.

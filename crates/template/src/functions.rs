@@ -12,6 +12,8 @@ mod numbers;
 mod paths;
 mod patterns;
 mod print;
+mod printf;
+mod quote;
 mod random;
 mod strings;
 mod versions;
@@ -23,7 +25,6 @@ use std::sync::LazyLock;
 
 pub use Arity::{AtLeast, Exactly};
 pub use dates::{duration, parse_time};
-pub use encoding::export;
 pub use logic::same;
 pub use patterns::Pattern;
 
@@ -32,9 +33,6 @@ use crate::context::{Context, ITEM_COST};
 use crate::error::{Result, refuse};
 use crate::limits::text_fits;
 use crate::value::{Dict, Value};
-
-/// A message can quote a value, and ends up in a status.
-const MAX_PROBLEM: usize = 500;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Arity {
@@ -45,7 +43,7 @@ pub enum Arity {
 /// The names of a function, separated by spaces, its number of arguments, and its body.
 pub type Entry = (&'static str, Arity, fn(&Call<'_>) -> Result<Value>);
 
-const AREAS: [&[Entry]; 13] = [
+const AREAS: [&[Entry]; 15] = [
     casing::FUNCTIONS,
     dates::FUNCTIONS,
     dicts::FUNCTIONS,
@@ -56,6 +54,8 @@ const AREAS: [&[Entry]; 13] = [
     paths::FUNCTIONS,
     patterns::FUNCTIONS,
     print::FUNCTIONS,
+    printf::FUNCTIONS,
+    quote::FUNCTIONS,
     random::FUNCTIONS,
     strings::FUNCTIONS,
     versions::FUNCTIONS,
@@ -120,7 +120,7 @@ impl Function {
             context.spend(result.text_size()).map(|()| result)
         };
         run().map_err(|cause| match cause {
-            Cause::Value(problem) => Cause::Function { name: self.name, problem: format!("{problem:.MAX_PROBLEM$}") },
+            Cause::Value(problem) => Cause::Function { name: self.name, problem },
             other => other,
         })
     }

@@ -24,7 +24,7 @@ pub use escape::Format;
 pub use expression::Expression;
 pub use functions::helpers::repository_name;
 pub use limits::Limit;
-pub use names::{branch_slug, normalize, slugify};
+pub use names::{branch_slug, normalize};
 pub use scope::{Answers, Question, Scope};
 
 /// A parsed template, which any number of threads may render.

@@ -10,12 +10,7 @@ pub fn normalize(text: &str) -> String {
     name.trim_matches(['-', '.']).to_owned()
 }
 
-/// The template function `slugify`: the words of the normalized `text` that fit in 50 characters, joined by `-`.
-pub fn slugify(text: &str) -> String {
-    slug(&normalize(text), SLUG_LENGTH, true)
-}
-
-/// The `branch_slug` of a pull request. Unlike [`slugify`], it spells out `&`, `@` and letters outside ASCII.
+/// The `branch_slug` of a pull request. Unlike `slugify`, it spells out `&`, `@` and letters outside ASCII.
 pub fn branch_slug(branch: &str) -> String {
     let spelled = branch.replace(['"', '\'', '’'], "").replace('&', "and").replace('@', "at").replace('€', "eu");
     // Symbols beyond the basic plane, such as emoji, are dropped and not named.

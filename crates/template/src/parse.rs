@@ -16,7 +16,14 @@ const SPACE: [char; 4] = [' ', '\t', '\r', '\n'];
 pub fn parse(source: &str) -> Result<Program> {
     text_fits(source.len()).at(0)?;
     let reachable = Some(HashSet::new());
-    let mut parser = Parser { source, rest: source, scope: Scope::new(), defined: HashMap::new(), reachable };
+    let mut parser = Parser {
+        source,
+        rest: source,
+        scope: Scope::new(),
+        defined: HashMap::new(),
+        filled: HashSet::new(),
+        reachable,
+    };
     match parser.nodes(0)? {
         (nodes, End::Text) => {
             let main = Body { nodes, slots: parser.scope.slots };
@@ -71,6 +78,8 @@ struct Parser<'a> {
     rest: &'a str,
     scope: Scope<'a>,
     defined: HashMap<String, Body>,
+    /// The defined templates that are not blank, and so cannot be replaced.
+    filled: HashSet<String>,
     reachable: Option<HashSet<String>>,
 }
 
@@ -236,12 +245,11 @@ impl<'a> Parser<'a> {
         let outer = mem::replace(&mut self.scope, Scope::new());
         let nodes = ended(self.nodes(deeper(depth).at(at)?)?, at)?;
         let body = Body { nodes, slots: mem::replace(&mut self.scope, outer).slots };
-        let blank = |body: &Body| {
-            body.nodes.iter().all(|node| matches!(&node.action, Action::Text(text) if text.trim().is_empty()))
-        };
-        if self.defined.get(&name).is_none_or(blank) {
+        let blank = body.nodes.iter().all(|node| matches!(&node.action, Action::Text(text) if text.trim().is_empty()));
+        if !self.filled.contains(&name) {
+            self.filled.extend((!blank).then(|| name.clone()));
             self.defined.insert(name, body);
-        } else if !blank(&body) {
+        } else if !blank {
             return Err(Fault::syntax(at, format!("the template {name:?} is defined twice")));
         }
         Ok(())

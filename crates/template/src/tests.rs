@@ -6,7 +6,7 @@ mod limits;
 
 use serde_json::json;
 
-use crate::{Cause, MissingKey, Options, Template, TemplateError, branch_slug, functions, normalize, slugify};
+use crate::{Cause, MissingKey, Options, Template, TemplateError, branch_slug, functions, normalize};
 
 fn render_with(text: &str, options: Options) -> Result<String, TemplateError> {
     let cluster = json!({"metadata": {"labels": {"env": "prod"}}});
@@ -67,7 +67,16 @@ fn errors_name_the_place_and_the_cause() {
     ] {
         assert_eq!(render(text).unwrap_err().to_string(), message);
     }
-    assert!(cause(r#"{{ repeat 99999 "a" | fail }}"#).to_string().len() < 600);
+}
+
+#[test]
+fn a_message_is_short_whatever_it_quotes() {
+    let options = Options { missing_key: MissingKey::Error, ..Options::default() };
+    for action in ["fail `NAME`", "NAME", ".NAME", "$NAME", ".null.NAME", "now.NAME", "template `NAME`"] {
+        let text = format!("{{{{ {} }}}}", action.replace("NAME", &"é".repeat(9999)));
+        let length = render_with(&text, options).unwrap_err().to_string().len();
+        assert!((500..1100).contains(&length), "{action}: {length}");
+    }
 }
 
 #[test]
@@ -77,6 +86,16 @@ fn text_that_cannot_be_decoded_is_an_error() {
         assert!(matches!(cause(&format!("{{{{ {call} }}}}")), Cause::Function { .. }), "{call}");
     }
     assert_eq!(render(r#"{{ fromJson "{" }} {{ fromJson "[1]" }}"#).unwrap(), "<no value> [1]");
+}
+
+#[test]
+fn what_to_yaml_writes_reads_back_the_same() {
+    let template = Template::parse("{{ toYaml . }}\n").unwrap();
+    for text in ["<<", &"k".repeat(2000)] {
+        let value = json!({text: {"a": [text]}});
+        let written = template.render(&value, &Options::default()).unwrap();
+        assert_eq!(tiphys_object::yaml::parse_one(&written), Ok(value), "{written}");
+    }
 }
 
 #[test]
@@ -117,6 +136,7 @@ fn renders_on_many_threads_share_nothing() {
 fn names_are_made_fit_for_kubernetes() {
     assert_eq!(normalize("-Feature/ÉA_b.c."), "feature--a-b.c");
     assert_eq!(normalize(&"a".repeat(300)).len(), 253);
+    let slugify = |text: &str| render(&format!("{{{{ slugify `{text}` }}}}")).unwrap();
     assert_eq!(slugify("Feat/a__b.c é&"), "feat-a-b-c");
     assert_eq!(slugify(&"abcdefgh/".repeat(9)), ["abcdefgh"; 5].join("-"));
     assert_eq!(branch_slug("Fix/Größe_&_it's@2"), "fix-grosse-and-itsat2");

@@ -29,7 +29,7 @@ const FUNCTIONS: &[Entry] = &[
         Value::Text(text) => ok(text.chars().count() as i64),
         other => ok(other.length()? as i64),
     }),
-    ("get", Exactly(2), |c| ok(member(c.any(0), c.any(1)).unwrap_or_default())),
+    ("get", Exactly(2), |c| ok(member(c, c.any(0), c.any(1)).unwrap_or_default())),
     ("indexOf", Exactly(2), |c| ok(c.str(0)?.find(c.str(1)?).map_or(-1, |at| at as i64))),
     ("lastIndexOf", Exactly(2), |c| ok(c.str(0)?.rfind(c.str(1)?).map_or(-1, |at| at as i64))),
     ("int", Exactly(1), |c| match c.any(0) {
@@ -82,6 +82,7 @@ fn real(call: &Call<'_>) -> Result<f64> {
 
 fn extreme(call: &Call<'_>) -> Result<Value> {
     let values = if let [Value::List(_)] = call.values { call.items(0)? } else { call.values };
+    call.spend(values.iter().map(Value::text_size).sum())?;
     let best = values.iter().try_fold(values.first().unwrap_or(&Value::Nil), |best, next| match order(next, best) {
         Some(order) => Ok(if order.is_gt() == (call.name == "max") { next } else { best }),
         None => refuse!("cannot compare {} with {}", next.described(), best.described()),

@@ -100,6 +100,7 @@ impl<'a> Machine<'a> {
     }
 
     fn variable(&self, name: &str) -> Result<Held<'a>, Cause> {
+        self.context.spend(name.len() * (1 + self.bound.len()))?;
         let bound = self.bound.iter().rfind(|(known, _)| *known == name).map(|(_, held)| held.clone());
         match bound.or_else(|| self.data.get(name).or((name == "$env").then_some(self.data)).map(Held::Data)) {
             Some(held) => Ok(held),
@@ -138,7 +139,9 @@ impl<'a> Machine<'a> {
             held = match reach {
                 Reach::Member(key) => match (held, self.value(key)?) {
                     (Held::Data(map @ Json::Object(_)), Value::Text(key)) => Held::Data(&map[&*key]),
-                    (held, key) => Held::Made(self.own(held).and_then(|it| operators::member(&it, &key)).at(at)?),
+                    (held, key) => {
+                        Held::Made(self.own(held).and_then(|it| operators::member(self.context, &it, &key)).at(at)?)
+                    }
                 },
                 Reach::Slice(from, to) => {
                     let [from, to] = [from, to].map(|end| end.as_ref().map(|end| self.value(end)).transpose());
@@ -146,9 +149,9 @@ impl<'a> Machine<'a> {
                 }
                 Reach::Method(name, arguments) => {
                     let (receiver, arguments) = (self.own(held).at(at)?, self.values(arguments)?);
-                    let result = match operators::member(&receiver, &name.as_str().into()) {
+                    let result = match operators::member(self.context, &receiver, &name.as_str().into()) {
                         Ok(Value::Function(function)) => function.call(self.context, &arguments),
-                        Err(absent @ Cause::Absent(_)) => Err(absent),
+                        Err(cause @ (Cause::Absent(_) | Cause::Limit(_))) => Err(cause),
                         _ => functions::call_method(self.context, &receiver, name, &arguments),
                     };
                     Held::Made(result.at(at)?)

@@ -59,7 +59,8 @@ pub fn apply(context: &Context, operator: &str, left: &Value, right: &Value) -> 
             };
             if matches!((left, right), (Int(_), Int(_))) { Int(result) } else { Duration(result) }
         }
-        ("%", Int(a), Int(b)) => Int(a.checked_rem(*b).ok_or_else(|| Cause::Value("division by zero".into()))?),
+        ("%", Int(_), Int(0)) => refuse!("division by zero"),
+        ("%", Int(a), Int(b)) => Int(a.wrapping_rem(*b)),
         _ => {
             let (a, b) = number(left).zip(number(right)).ok_or_else(mismatch)?;
             Float(match operator {
@@ -101,7 +102,8 @@ fn from_end(index: i64, length: usize) -> i64 {
     if index < 0 { index + length as i64 } else { index }
 }
 
-pub fn member(of: &Value, key: &Value) -> Result<Value> {
+pub fn member(context: &Context, of: &Value, key: &Value) -> Result<Value> {
+    context.spend(key.text_size())?;
     match (of, key) {
         (Value::Dict(dict), Value::Text(key)) => Ok(dict.get(key).unwrap_or_default()),
         (Value::List(list), Value::Int(index)) => {

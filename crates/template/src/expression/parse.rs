@@ -1,4 +1,4 @@
-//! Reads an expression into a tree. Runs of operators and of fields are lists, so only brackets make it deep.
+//! Reads an expression into a tree. Runs of operators and of fields are lists, so only brackets and `|` nest.
 
 use serde_json::Value as Json;
 
@@ -73,7 +73,7 @@ pub enum Reach {
 /// The tree, and whether it reads the clock.
 pub fn parse(source: &str) -> Result<(Node, bool)> {
     text_fits(source.len()).at(0)?;
-    let mut parser = Parser { tokens: tokens(source)?, predicates: 0 };
+    let mut parser = Parser { tokens: tokens(source)?, predicates: 0, pipes: 0 };
     let reads_clock = parser.tokens.iter().any(|(_, token)| matches!(token, Token::Word("now" | "Now")));
     let root = parser.whole(0)?;
     match parser.peek(0) {
@@ -87,6 +87,8 @@ struct Parser<'a> {
     tokens: Vec<(usize, Token<'a>)>,
     /// How many predicates are open.
     predicates: usize,
+    /// The most calls that `|` has put around any one value of the part that is being read.
+    pipes: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -128,7 +130,7 @@ impl<'a> Parser<'a> {
 
     fn whole(&mut self, depth: usize) -> Result<Node> {
         let at = self.at();
-        let mut depth = deeper(depth).at(at)?;
+        let depth = deeper(depth).at(at)?;
         if self.is(2, "=") && self.eat("let") {
             let name = self.name()?.to_owned();
             self.expect("=")?;
@@ -142,12 +144,14 @@ impl<'a> Parser<'a> {
             let otherwise = if self.is(0, "if") { self.whole(depth)? } else { self.braced(depth)? };
             return Ok(Node { at, kind: Kind::Choice(Box::new((test, Some(then), otherwise))) });
         }
+        let pipes_before = std::mem::take(&mut self.pipes);
         let mut node = self.operations(0, depth)?;
         while self.eat("|") {
-            depth = deeper(depth).at(at)?;
+            self.pipes = deeper(self.pipes).at(at)?;
             let (at, name) = (self.at(), self.name()?);
             node = self.call(at, name, vec![node], depth)?;
         }
+        self.pipes = self.pipes.max(pipes_before);
         if !self.eat("?") {
             return Ok(node);
         }
@@ -230,7 +234,10 @@ impl<'a> Parser<'a> {
     }
 
     fn entry(&mut self, depth: usize) -> Result<(Node, Node)> {
-        let key = if matches!(self.peek(0), Token::Word(_)) { self.key()? } else { self.value(depth)? };
+        let key = match self.peek(0) {
+            Token::Word(_) => self.key()?,
+            _ => self.value(deeper(depth).at(self.at())?)?,
+        };
         self.expect(":")?;
         Ok((key, self.whole(depth)?))
     }

@@ -62,11 +62,12 @@ fn values_are_written_as_go_writes_them() {
         ("app.status.operationState.syncResult.revision", "<nil>"),
         ("[app.status.operationState.syncResult.revisions, app.metadata.labels]", "[[a b] map[example.com/tier:1]]"),
         ("12345678 + app.status.operationState.retryCount", "12345680"),
+        ("{n: 1 + 1, s: 'a' + 'b'}", "map[n:2 s:ab]"),
+        ("(-9223372036854775807 - 1) % -1", "0"),
         ("[90 * time.Second, duration('1.5s'), time.Millisecond, duration('0')]", "[1m30s 1.5s 1ms 0s]"),
     ] {
         assert_eq!(Expression::parse(text).unwrap().show(&data).unwrap(), shown);
     }
-    assert_eq!(Expression::parse("{n: 1 + 1, s: 'a' + 'b'}").unwrap().evaluate(&data), Ok(json!({"n": 2, "s": "ab"})));
 }
 
 #[test]
@@ -97,7 +98,7 @@ fn the_repository_is_asked_for_and_then_read() {
 
 #[test]
 fn work_is_limited() {
-    for nested in ["(", "[", "!", "-", "{a:", "1 ** ", "true ? 1 : ", "len(", "a[", "let a = 1; "] {
+    for nested in ["(", "[", "!", "-", "{a:", "{", "1 ** ", "true ? 1 : ", "len(", "a[", "let a = 1; "] {
         assert_eq!(cause(&nested.repeat(5000)), Limit::Nesting.into(), "{nested}");
     }
     assert_eq!(cause(&format!("1{}", " | string()".repeat(5000))), Limit::Nesting.into());
@@ -109,11 +110,40 @@ fn work_is_limited() {
 }
 
 #[test]
+fn pipes_count_as_nesting_across_brackets() {
+    let pipes = " | abs()".repeat(60);
+    let show = |text: String| Expression::parse(&text).and_then(|it| it.show(&data())).map_err(|error| error.cause);
+    assert_eq!(show(format!("(-1{pipes}) + (-2{pipes})")), Ok("3".into()));
+    assert_eq!(show(format!("(-1{pipes}){pipes}")), Err(Limit::Nesting.into()));
+    assert_eq!(show(format!("1 | max(-1{pipes}){pipes}")), Err(Limit::Nesting.into()));
+}
+
+#[test]
+fn comparing_long_strings_is_paid_for() {
+    for text in [
+        "let NAME = true; all(1..999, NAME)",
+        "let key = 'NAME' + ''; let map = {(key): true}; all(1..999, map[key])",
+        "let map = {NAME: time.Now}; all(1..999, map.NAME().IsZero() or true)",
+        "let text = 'NAME' + ''; max(map(1..999, text)) == ''",
+        "let item = {name: 'NAMEa'}; sync.GetInfoItem({operation: {info: map(1..999, item)}}, 'NAMEb') == ''",
+    ] {
+        let outcome = Expression::parse(&text.replace("NAME", &"a".repeat(99_999))).unwrap().holds(&data());
+        assert_eq!(outcome.map_err(|error| error.cause), Err(Limit::Work.into()), "{text}");
+    }
+}
+
+/// In quadratic time, this would take a minute.
+#[test]
+fn a_long_sum_without_spaces_is_read_in_one_pass() {
+    assert_eq!(Expression::parse(&("1+".repeat(50_000) + "1")).unwrap().show(&data()), Ok("50001".into()));
+}
+
+#[test]
 fn no_text_causes_a_panic() {
     let words = "app . ?. ?? metadata [ ] ( ) { } : , # 1 -9223372036854775807 0 1.5 'é' nil not in .. % * - + | ? \
         map any len time Now() Minute Add Round( Truncate( sort min let = ; if else true";
     let (words, mut random, data) = (Vec::from_iter(words.split(' ')), fastrand::Rng::with_seed(1), data());
     let text = |_| Vec::from_iter((0..random.usize(1..7)).map(|_| words[random.usize(..words.len())])).join(" ");
     let parsed = (0..30_000).map(text).filter_map(|text| Expression::parse(&text).ok());
-    assert!(parsed.filter(|expression| expression.evaluate(&data).is_ok()).count() > 500);
+    assert!(parsed.filter(|expression| expression.show(&data).is_ok()).count() > 500);
 }

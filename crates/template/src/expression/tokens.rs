@@ -58,8 +58,7 @@ fn token(text: &str) -> Result<(Token<'_>, usize), &'static str> {
 
 fn number(text: &str) -> Option<(Token<'_>, usize)> {
     // The dots of a range such as `1..3` are no part of the number.
-    let run = text.find(|c: char| !c.is_ascii_alphanumeric() && !"._+-".contains(c)).unwrap_or(text.len());
-    let run = &text[..run.min(64)];
+    let run = &text[..text.floor_char_boundary(64)];
     match literal::number(run.split("..").next()?)? {
         (crate::syntax::Term::Int(number), length) => Some((Token::Int(number), length)),
         (crate::syntax::Term::Float(number), length) => Some((Token::Float(number), length)),

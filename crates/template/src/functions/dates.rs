@@ -9,6 +9,7 @@ use crate::error::{Result, invalid, refuse};
 use crate::value::Value;
 
 pub const RFC_3339: &str = "2006-01-02T15:04:05Z07:00";
+pub const RFC_3339_NANO: &str = "2006-01-02T15:04:05.999999999Z07:00";
 const HTML_DATE: &str = "2006-01-02";
 const ZONE_COST: usize = 16 << 10;
 /// Go's zero time, the start of the year 1.

@@ -6,7 +6,7 @@ use data_encoding::BASE32;
 use serde_json::Value as Json;
 use sha2::Digest;
 
-use super::{Call, Entry, Exactly, layout, ok, versions, yaml};
+use super::{Call, Entry, Exactly, dates, layout, ok, versions, yaml};
 use crate::context::{Context, DICT_COST, ITEM_COST};
 use crate::error::{Result, invalid, refuse};
 use crate::limits::text_fits;
@@ -65,7 +65,7 @@ fn escape_html(json: &str) -> String {
     unsafe_in_html.into_iter().fold(json.into(), |json, c| json.replace(c, &format!("\\u{:04x}", c as u32)))
 }
 
-pub fn export(context: &Context, value: &Value) -> Result<Json> {
+fn export(context: &Context, value: &Value) -> Result<Json> {
     to_json(context, value, 0, &mut 0)
 }
 
@@ -83,7 +83,7 @@ fn to_json(context: &Context, value: &Value, depth: usize, size: &mut usize) -> 
         // Go writes a whole float without a fraction.
         Value::Float(number) => number.to_string().parse::<i64>().map_or((*number).into(), Json::from),
         Value::Text(text) => (**text).into(),
-        Value::Time(time) => layout::format(time, "2006-01-02T15:04:05.999999999Z07:00")?.into(),
+        Value::Time(time) => layout::format(time, dates::RFC_3339_NANO)?.into(),
         Value::Version(original) => versions::canonical(original).into(),
         Value::List(list) => {
             list.items.iter().map(|item| to_json(context, item, depth, size)).collect::<Result<_>>()?

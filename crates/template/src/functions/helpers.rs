@@ -1,7 +1,7 @@
 //! The packages `time`, `strings`, `sync` and `repo`, which notifications offer to templates and expressions.
 
 use super::{Call, Entry, Exactly, Function, dates, ok};
-use crate::context::Context;
+use crate::context::{Context, ITEM_COST};
 use crate::error::{Result, refuse};
 use crate::value::Value;
 use crate::{Cause, Question};
@@ -73,7 +73,7 @@ const LAYOUTS: [(&str, &str); 16] = [
     ("RFC1123", "Mon, 02 Jan 2006 15:04:05 MST"),
     ("RFC1123Z", "Mon, 02 Jan 2006 15:04:05 -0700"),
     ("RFC3339", dates::RFC_3339),
-    ("RFC3339Nano", "2006-01-02T15:04:05.999999999Z07:00"),
+    ("RFC3339Nano", dates::RFC_3339_NANO),
     ("Kitchen", "3:04PM"),
     ("Stamp", "Jan _2 15:04:05"),
     ("StampMilli", "Jan _2 15:04:05.000"),
@@ -128,7 +128,7 @@ fn dig(value: &Value, path: &[&str]) -> Value {
 /// In a list of pairs with these two keys, the value of the one called `name`.
 fn named(context: &Context, pairs: &Value, [key, value]: [&str; 2], name: &str) -> Result<Option<Value>> {
     let Value::List(pairs) = pairs else { return Ok(None) };
-    context.spend(pairs.items.len() * crate::context::ITEM_COST)?;
+    context.spend(pairs.items.len() * (ITEM_COST + name.len()))?;
     let pair = pairs.items.iter().find(|pair| matches!(dig(pair, &[key]), Value::Text(text) if &*text == name));
     Ok(pair.map(|pair| dig(pair, &[value])))
 }

@@ -1,14 +1,9 @@
-//! Go's `fmt`: values as text, and `printf`.
+//! Go's `fmt`: values as text.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
+use super::quote::{quote, quote_with};
 use super::{AtLeast, Call, Entry, Exactly, layout, ok, versions};
 use crate::context::{Context, ITEM_COST, Text};
-use crate::error::{Result, refuse};
-use crate::limits::text_fits;
-use crate::literal::ESCAPES;
+use crate::error::Result;
 use crate::value::Value;
 
 pub const FUNCTIONS: &[Entry] = &[
@@ -18,10 +13,6 @@ pub const FUNCTIONS: &[Entry] = &[
         let line = c.concat(c.values.iter().map(|value| c.show(value)), " ")?;
         ok(c.show(&line)? + "\n")
     }),
-    ("printf", AtLeast(1), printf),
-    ("html", AtLeast(0), |c| escape(c, html)),
-    ("js", AtLeast(0), |c| escape(c, js)),
-    ("urlquery", AtLeast(0), |c| ok(super::paths::encode(&print(c, "<no value>")?, " ").replace(' ', "+"))),
 ];
 
 impl Context {
@@ -34,11 +25,11 @@ impl Context {
 
 /// One verb of a format, with what stands between it and the `%`.
 #[derive(Clone, Copy)]
-struct Spec<'a> {
-    flags: &'a str,
-    width: usize,
-    precision: Option<usize>,
-    verb: char,
+pub struct Spec<'a> {
+    pub flags: &'a str,
+    pub width: usize,
+    pub precision: Option<usize>,
+    pub verb: char,
 }
 
 const PLAIN: Spec<'_> = Spec { flags: "", width: 0, precision: None, verb: 'v' };
@@ -48,7 +39,7 @@ impl Text<'_> {
         self.format(value, PLAIN, 0)
     }
 
-    fn format(&mut self, value: &Value, spec: Spec<'_>, depth: usize) -> Result<()> {
+    pub fn format(&mut self, value: &Value, spec: Spec<'_>, depth: usize) -> Result<()> {
         let inner = self.context.visit(value, depth)?;
         if let (Value::Float(_), Some(places)) = (value, spec.precision) {
             // Exact digits are slow to find, and `%g` may write few of them.
@@ -193,34 +184,8 @@ pub fn general(number: f64, precision: Option<usize>) -> String {
     if (-4..significant.unwrap_or(6) as i32).contains(&power) { number.to_string() } else { scientific }
 }
 
-fn is_printable(c: char) -> bool {
-    static VISIBLE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"[^\pC\pZ]").ok());
-    if c.is_ascii() { !c.is_control() } else { VISIBLE.iter().any(|set| set.is_match(c.encode_utf8(&mut [0; 4]))) }
-}
-
-/// `%q`.
-pub fn quote(text: &str) -> String {
-    quote_with(text, '"')
-}
-
-fn quote_with(text: &str, mark: char) -> String {
-    let mut quoted = String::from(mark);
-    for c in text.chars() {
-        match ESCAPES.iter().find(|(_, meaning)| *meaning == c) {
-            Some((letter, _)) => quoted.extend(['\\', *letter]),
-            None if c == mark => quoted.extend(['\\', c]),
-            None if is_printable(c) => quoted.push(c),
-            None if c.is_ascii() => quoted += &format!("\\x{:02x}", c as u32),
-            None if c.len_utf16() == 1 => quoted += &format!("\\u{:04x}", c as u32),
-            None => quoted += &format!("\\U{:08x}", c as u32),
-        }
-    }
-    quoted.push(mark);
-    quoted
-}
-
 /// A space goes between two values of which neither is a string.
-fn print(call: &Call<'_>, nil: &str) -> Result<String> {
+pub fn print(call: &Call<'_>, nil: &str) -> Result<String> {
     let (mut text, mut after_string) = (call.text(), true);
     for value in call.values {
         let is_string = matches!(value, Value::Text(_));
@@ -229,123 +194,4 @@ fn print(call: &Call<'_>, nil: &str) -> Result<String> {
         after_string = is_string;
     }
     Ok(text.built)
-}
-
-fn escape(call: &Call<'_>, replacement: fn(char) -> String) -> Result<Value> {
-    call.concat(print(call, "<no value>")?.chars().map(|c| Ok(replacement(c))), "")
-}
-
-fn html(c: char) -> String {
-    match c {
-        '"' | '\'' => format!("&#{};", c as u32),
-        '&' => "&amp;".into(),
-        '<' => "&lt;".into(),
-        '>' => "&gt;".into(),
-        '\0' => char::REPLACEMENT_CHARACTER.into(),
-        _ => c.into(),
-    }
-}
-
-fn js(c: char) -> String {
-    match c {
-        '\\' | '\'' | '"' => format!("\\{c}"),
-        _ if "<>&=".contains(c) || !is_printable(c) => format!("\\u{:04X}", c as u32),
-        _ => c.into(),
-    }
-}
-
-/// Rust's formatting takes no more than 65,535 places, and a float has no digits past this many.
-const MAX_PRECISION: usize = 1100;
-
-/// The part of a format that is left, and the next argument.
-struct Format<'a> {
-    rest: &'a str,
-    arguments: &'a [Value],
-    next: usize,
-    reordered: bool,
-}
-
-impl<'a> Format<'a> {
-    fn span(&mut self, belongs: impl Fn(char) -> bool) -> &'a str {
-        let (span, rest) = self.rest.split_at(self.rest.find(|c| !belongs(c)).unwrap_or(self.rest.len()));
-        self.rest = rest;
-        span
-    }
-
-    fn eat(&mut self, c: char) -> bool {
-        self.rest.strip_prefix(c).map(|rest| self.rest = rest).is_some()
-    }
-
-    fn digits(&mut self) -> usize {
-        let digits = self.span(|c| c.is_ascii_digit());
-        digits.bytes().fold(0, |sum, digit| sum.saturating_mul(10).saturating_add(usize::from(digit - b'0')))
-    }
-
-    fn argument(&mut self) -> Option<&'a Value> {
-        self.arguments.get(self.next).inspect(|_| self.next += 1)
-    }
-
-    /// Reads `[n]`, which chooses the next argument.
-    fn index(&mut self) -> Result<()> {
-        if self.eat('[') {
-            (self.next, self.reordered) = (self.digits().wrapping_sub(1), true);
-            if !self.eat(']') || self.next >= self.arguments.len() {
-                refuse!("an index in the format must be from [1] to [{}]", self.arguments.len());
-            }
-        }
-        Ok(())
-    }
-
-    fn number(&mut self) -> Result<i64> {
-        self.index()?;
-        if !self.eat('*') {
-            return Ok(self.digits().try_into().unwrap_or(i64::MAX));
-        }
-        let Some(Value::Int(number)) = self.argument() else { refuse!("a * in the format needs an integer") };
-        Ok(*number)
-    }
-}
-
-fn printf(call: &Call<'_>) -> Result<Value> {
-    let mut format = Format { rest: call.str(0)?, arguments: &call.values[1..], next: 0, reordered: false };
-    let mut text = call.text();
-    loop {
-        text.push(format.span(|c| c != '%'))?;
-        if !format.eat('%') {
-            break;
-        }
-        let given = format.span(|c| "+-# 0".contains(c));
-        let width = format.number()?;
-        let flags: String = "+-# 0".chars().filter(|flag| given.contains(*flag) || *flag == '-' && width < 0).collect();
-        let width = width.unsigned_abs() as usize;
-        text_fits(width)?;
-        let precision = if format.eat('.') { usize::try_from(format.number()?).ok() } else { None };
-        format.index()?;
-        let Some(verb) = format.rest.chars().next().filter(|verb| format.eat(*verb)) else {
-            text.push("%!(NOVERB)")?;
-            break;
-        };
-        let spec = Spec { flags: &flags, width, precision, verb };
-        if verb == '%' {
-            text.push("%")?;
-            continue;
-        }
-        match format.argument() {
-            None => text.push(&format!("%!{verb}(MISSING)"))?,
-            Some(value) if !matches!(value, Value::Text(_)) && precision > Some(MAX_PRECISION) => {
-                refuse!("a precision may be at most {MAX_PRECISION}")
-            }
-            Some(value) if verb == 'T' => text.format(&value.type_name().into(), Spec { verb: 's', ..spec }, 0)?,
-            Some(value) => text.format(value, spec, 0)?,
-        }
-    }
-    if !format.reordered && format.next < format.arguments.len() {
-        for (place, extra) in format.arguments[format.next..].iter().enumerate() {
-            text.push(if place == 0 { "%!(EXTRA " } else { ", " })?;
-            text.push(&if extra.is_nil() { String::new() } else { format!("{}=", extra.type_name()) })?;
-            text.value(extra)?;
-        }
-        text.push(")")?;
-    }
-    ok(text.built)
 }

@@ -1,6 +1,6 @@
 //! Strings. Lengths and places are in bytes, as in Go; a character that is cut in two becomes U+FFFD.
 
-use super::print::quote;
+use super::quote::quote;
 use super::{AtLeast, Call, Entry, Exactly, ok};
 use crate::error::{Result, refuse};
 use crate::names::{SLUG_LENGTH, normalize, slug};

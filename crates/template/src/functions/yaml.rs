@@ -12,6 +12,8 @@ use crate::literal::ESCAPES;
 
 /// A line that is longer than this breaks at its next space.
 const WIDTH: usize = 80;
+/// A key with more bytes, or with several lines, follows a `?`.
+const LONGEST_SIMPLE_KEY: usize = 128;
 
 pub fn write(context: &Context, json: &Json) -> Result<String> {
     let mut writer = Writer { text: context.text(), column: 0 };
@@ -67,7 +69,15 @@ impl Writer<'_> {
 
     fn field(&mut self, key: &str, value: &Json, indent: usize) -> Result<()> {
         self.indent(indent)?;
-        self.string(key, None)?;
+        if key.len() > LONGEST_SIMPLE_KEY || key.contains('\n') {
+            self.put("? ")?;
+            self.string(key, Some(indent + 2))?;
+            self.indent(indent)?;
+            self.put(": ")?;
+            return self.node(value, indent + 2);
+        }
+        // Go leaves this key bare, so that it reads back as a merge.
+        if key == "<<" { self.folded(key, "\"", None) } else { self.string(key, None) }?;
         self.put(":")?;
         match value {
             Json::Array(items) if !items.is_empty() => return self.node(value, indent),
@@ -77,7 +87,7 @@ impl Writer<'_> {
         self.node(value, indent + 2)
     }
 
-    /// A key has no `indent`, and stays on one line.
+    /// A simple key has no `indent`, and stays on one line.
     fn string(&mut self, text: &str, indent: Option<usize>) -> Result<()> {
         self.text.context.spend(DICT_COST / 4)?;
         let special = text.chars().any(|c| c != '\n' && needs_escape(c));

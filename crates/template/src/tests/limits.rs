@@ -84,6 +84,14 @@ fn a_long_chain_of_dicts_is_freed_without_recursion() {
     assert_eq!(render(r#"{{ $d := dict }}{{ range 50000 }}{{ $d = dict "a" (list $d) }}{{ end }}ok"#).unwrap(), "ok");
 }
 
+/// In quadratic time, this would take a minute.
+#[test]
+fn a_template_is_not_read_again_for_each_blank_definition_of_it() {
+    let define = |body: &str| format!("{{{{ define `a` }}}}{body}{{{{ end }}}}");
+    let text = define(&(" ".repeat(500_000) + "x")) + &define("").repeat(9999) + "{{ template `a` }}";
+    assert_eq!(render(&text).unwrap().trim(), "x");
+}
+
 #[test]
 fn steps_are_limited() {
     assert_stopped(
