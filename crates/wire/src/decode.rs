@@ -5,11 +5,9 @@ use jiff::Timestamp;
 use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field};
 use serde_json::{Map, Value};
 
+use crate::Malformed;
+use crate::limits::{MOST_DEPTH, MOST_VALUES, values_fit, values_in};
 use crate::table::{Count, Field, Kind, Message, Presence};
-use crate::{MOST_DEPTH, Malformed};
-
-/// Two bytes of protobuf can become hundreds in memory, so a limit on bytes is not enough.
-pub(crate) const MOST_VALUES: usize = 250_000;
 
 /// A field's content before its type is known.
 #[derive(Clone, Copy)]
@@ -105,11 +103,13 @@ impl Decoder {
         Ok(true)
     }
 
+    fn count(&mut self, values: usize) -> Result<(), Malformed> {
+        self.values += values;
+        values_fit(self.values, MOST_VALUES)
+    }
+
     fn value(&mut self, kind: Kind, raw: Raw) -> Result<Told, Malformed> {
-        self.values += 1;
-        if self.values > MOST_VALUES {
-            return Err(Malformed::new(format!("goes past the limit of {MOST_VALUES} values")));
-        }
+        self.count(1)?;
         let number = |raw: Option<Raw>| raw.map_or(Ok(0), Raw::number);
         let value: Value = match kind {
             Kind::String => raw.text()?.into(),
@@ -126,7 +126,9 @@ impl Decoder {
             }
             Kind::Json => {
                 let [text] = parts(raw)?;
-                let value: Value = match text.map_or(Ok(&[][..]), Raw::bytes)? {
+                let text = text.map_or(Ok(&[][..]), Raw::bytes)?;
+                self.count(values_in(text))?;
+                let value: Value = match text {
                     [] => Value::Null,
                     text => serde_json::from_slice(text).map_err(|_| Malformed::new("does not hold JSON"))?,
                 };

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use prost::encoding::{WireType, encode_key, encode_varint};
 use serde_json::Value;
 
-use crate::MOST_DEPTH;
+use crate::limits::MOST_DEPTH;
 use crate::table::{Count, Field, Kind, Message, Presence};
 
 impl Message {

@@ -9,6 +9,7 @@
 mod check;
 mod decode;
 mod encode;
+mod limits;
 mod openapi;
 mod rest;
 mod table;
@@ -18,9 +19,6 @@ mod tests;
 pub use openapi::openapi;
 pub use rest::{Found, NoRoute, route};
 pub use table::{Message, Method, Route, method, methods};
-
-/// How deep messages may nest.
-const MOST_DEPTH: usize = 64;
 
 /// Why a request cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

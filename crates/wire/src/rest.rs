@@ -6,11 +6,8 @@ use serde_json::{Value, json};
 use tiphys_object::Fields;
 
 use crate::Malformed;
-use crate::decode::MOST_VALUES;
+use crate::limits::{MOST_UPLOAD_VALUES, MOST_VALUES, values_fit, values_in};
 use crate::table::{Count, Field, Kind, Message, Method, Route, methods};
-
-/// An upload may be large, but is a few long strings.
-const MOST_UPLOAD_VALUES: usize = 50_000;
 
 /// A route that fits a path.
 #[derive(Debug)]
@@ -79,24 +76,12 @@ fn variable(part: &str) -> Option<&str> {
     Some(part.strip_prefix('{')?.trim_end_matches(['}', '.']))
 }
 
-/// The bytes of a JSON text that come before a value. Parsed, a value takes up to a hundred times its text.
-fn value_marks(json: &[u8]) -> impl Iterator<Item = &u8> {
-    let (mut in_string, mut escaped) = (false, false);
-    json.iter().filter(move |byte| {
-        in_string ^= **byte == b'"' && !escaped;
-        escaped = **byte == b'\\' && !escaped;
-        !in_string && matches!(byte, b'{' | b'[' | b',')
-    })
-}
-
 impl Found<'_> {
     /// The request's message, or the list of them if the client streams. The path outranks the body and the query.
     pub fn request(&self, query: &str, body: &[u8]) -> Result<Value, Malformed> {
         let unreadable = |error| Malformed::new(format!("has a body that is not JSON: {error}"));
         let most = if self.method.client_streams { MOST_UPLOAD_VALUES } else { MOST_VALUES };
-        if value_marks(body).nth(most).is_some() {
-            return Err(Malformed::new(format!("goes past the limit of {most} values")));
-        }
+        values_fit(values_in(body), most)?;
         if self.method.client_streams {
             let messages = serde_json::Deserializer::from_slice(body).into_iter();
             return messages.map(|message| self.complete(message.map_err(unreadable)?, "")).collect();

@@ -124,6 +124,15 @@ fn the_bytes_are_protobufs() {
 }
 
 #[test]
+fn json_within_protobuf_counts_towards_the_limit_on_values() {
+    let spec = method("application.ApplicationService/UpdateSpec").unwrap().reply;
+    let source = json!({"helm": {"valuesObject": vec![0; 100_000]}});
+    let decode = |count| spec.decode(&encoded(spec, &json!({"sources": vec![&source; count]})));
+    assert_eq!(decode(2).unwrap()["sources"][1]["helm"], source["helm"]);
+    assert_eq!(decode(3).unwrap_err().to_string(), "sources.helm.valuesObject goes past the limit of 250000 values");
+}
+
+#[test]
 fn damaged_input_causes_no_panic() {
     let mut random = fastrand::Rng::with_seed(7);
     let mut refused = 0;
