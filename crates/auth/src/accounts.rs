@@ -6,7 +6,7 @@ use bcrypt::{HashParts, Version};
 use jiff::Timestamp;
 use tiphys_spec::{AccountSettings, JwtToken, LoginSettings, Problem};
 
-use crate::{Bearer, Kind, Refused};
+use crate::{Bearer, Kind, Refused, problem};
 
 /// The account that always exists.
 pub const ADMIN: &str = "admin";
@@ -131,8 +131,4 @@ pub fn hash_password(password: &str, salt: [u8; 16]) -> Option<String> {
 
 fn text<'a>(secret: &'a SecretData, key: &str) -> &'a str {
     secret.get(key).map_or("", |bytes| str::from_utf8(bytes).unwrap_or("?")).trim()
-}
-
-fn problem(key: String, message: &str) -> Problem {
-    Problem { key, message: message.into(), blocking: false }
 }

@@ -147,7 +147,7 @@ impl Bearer {
     }
 
     /// Whether `record` stands for this token. An identifier that is used again does not bring its old token back.
-    pub fn is_recorded_as(&self, record: &JwtToken) -> bool {
+    pub(crate) fn is_recorded_as(&self, record: &JwtToken) -> bool {
         let id = self.claims.text(&["jti"]);
         let predates_ids = id.is_empty() || record.id.is_empty() || record.id == record.iat.to_string();
         (!id.is_empty() && id == record.id && self.issued >= record.iat) || (predates_ids && self.issued == record.iat)

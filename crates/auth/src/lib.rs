@@ -16,6 +16,7 @@ mod policy;
 mod project;
 mod revoked;
 mod rights;
+mod validate;
 
 pub use accounts::{ADMIN, Account, Accounts, SecretData, hash_password};
 pub use attempts::Attempts;
@@ -23,9 +24,15 @@ pub use bearer::{Bearer, Grant, Kind, Refused};
 pub use jwt::{Key, ProviderKeys};
 pub use oidc::Oidc;
 pub use policy::{ACTIONS, PROJECT_RESOURCES, Policy, ProjectPolicies, RESOURCES};
-pub use project::{Invalid, Project};
+pub use project::Project;
 pub use revoked::Revoked;
 pub use rights::Rights;
+pub use validate::Invalid;
+
+/// A setting that is not obeyed. It never stops the server.
+fn problem(key: String, message: impl Into<String>) -> tiphys_spec::Problem {
+    tiphys_spec::Problem { key, message: message.into(), blocking: false }
+}
 
 #[cfg(test)]
 mod tests;

@@ -7,8 +7,8 @@ use serde_json::Value;
 use tiphys_object::yaml;
 use tiphys_spec::{Problem, ProjectRole};
 
-use crate::ADMIN;
 use crate::line::{Line, Mode, Rule};
+use crate::{ADMIN, problem};
 
 /// The resources that rules are about.
 pub const RESOURCES: [&str; 12] = [
@@ -130,10 +130,6 @@ impl Policy {
         }
         Self { table, default_role: text("policy.default").map(String::from), mode, scopes, problems }
     }
-}
-
-fn problem(key: String, message: String) -> Problem {
-    Problem { key, message, blocking: false }
 }
 
 fn read_scopes(text: &str) -> Option<Vec<String>> {
