@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::{Value, json};
 use tiphys_engine::{Checked, Engine, Finding, Options, Weight};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::output::{self, Verdict};
+use crate::signals::until_stopped;
 
 /// The flags of `tiphys check`.
 #[derive(clap::Args)]
@@ -60,16 +60,6 @@ async fn check(options: Options) -> anyhow::Result<Checked> {
         bar.set_position(done as u64);
     };
     until_stopped(async { Ok(Engine::start(options, CancellationToken::new()).await?.check(&progress).await?) }).await
-}
-
-/// Ends `work` in order at a signal, which removes the temporary folder with its private repositories.
-pub async fn until_stopped<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    tokio::select! {
-        done = work => done,
-        _ = interrupt.recv() => anyhow::bail!("interrupted"),
-        _ = terminate.recv() => anyhow::bail!("terminated"),
-    }
 }
 
 fn label(weight: Weight) -> String {

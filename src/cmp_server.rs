@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use tiphys_plugin::{Config, Server};
-use tokio::signal::unix::{SignalKind, signal};
 
 /// The name under which existing sidecars run this.
 const PROGRAM: &str = "argocd-cmp-server";
@@ -36,13 +35,12 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let work_dir = args.work_dir.unwrap_or_else(std::env::temp_dir);
     tracing_subscriber::fmt().json().flatten_event(true).with_writer(std::io::stderr).init();
     tokio::runtime::Builder::new_multi_thread().enable_all().build()?.block_on(async {
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let stopped = crate::signals::stopped()?;
         let server = Server::bind(config, &folder, work_dir, tiphys_plugin::time_limit())?;
         tracing::info!(plugin = name, folder = %folder.display(), "serving");
         tokio::select! {
             outcome = server.serve() => Ok(outcome?),
-            _ = terminate.recv() => Ok(()),
-            _ = interrupt.recv() => Ok(()),
+            _ = stopped => Ok(()),
         }
     })
 }

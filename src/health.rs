@@ -1,9 +1,6 @@
 //! `tiphys health`: the health of objects in a file, with no cluster.
 
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
@@ -36,14 +33,10 @@ type Verdict = (String, Option<Health>);
 pub fn run(args: Args) -> Result<()> {
     let (source, bytes) = crate::input::read(&args.file)?;
     let verdicts = judge(&bytes).with_context(|| format!("cannot read {source}"))?;
-    let report = match args.output {
+    crate::output::write(&match args.output {
         Output::Text => as_text(&verdicts),
         Output::Json => format!("{:#}\n", as_json(&verdicts)),
-    };
-    match io::stdout().lock().write_all(report.as_bytes()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("cannot write to standard output"),
-    }
+    })
 }
 
 fn judge(bytes: &[u8]) -> Result<Vec<Verdict>> {

@@ -14,9 +14,9 @@ mod preview;
 mod remote;
 mod render;
 mod serve;
+mod signals;
 mod why;
 
-use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
@@ -60,7 +60,7 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
     // The generator panics if it cannot write.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Command::command(), "tiphys", &mut script);
-    Ok(std::io::stdout().write_all(&script)?)
+    output::write(&String::from_utf8(script)?)
 }
 
 fn main() -> ExitCode {
@@ -73,7 +73,7 @@ fn main() -> ExitCode {
         Command::Completions { shell } => completions(shell),
         Command::Check(args) => return check::run(args),
         Command::Manifests(args) => manifests::run(args),
-        Command::Crds => std::io::stdout().write_all(tiphys_spec::crds_yaml().as_bytes()).map_err(Into::into),
+        Command::Crds => output::write(&tiphys_spec::crds_yaml()),
         Command::Health(args) => health::run(args),
         Command::Render(args) => render::run(args),
         Command::CmpServer(args) => cmp_server::run(args),
@@ -81,13 +81,5 @@ fn main() -> ExitCode {
         #[cfg(feature = "demo")]
         Command::Demo(args) => demo::run(args),
     };
-    match outcome {
-        Err(error)
-            if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) =>
-        {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
-        _ => ExitCode::SUCCESS,
-    }
+    outcome.inspect_err(output::complain).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

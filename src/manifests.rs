@@ -1,7 +1,5 @@
 //! `tiphys manifests`: the Helm chart, rendered without Helm.
 
-use std::io::Write;
-
 use serde_json::json;
 use tiphys_object::yaml;
 use tiphys_template::{MissingKey, Options, Template};
@@ -56,7 +54,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         text += Template::parse(template)?.render(&data, &options)?.trim();
         text.push('\n');
     }
-    Ok(std::io::stdout().write_all(text.as_bytes())?)
+    crate::output::write(&text)
 }
 
 fn namespace(text: &str) -> Result<String, &'static str> {

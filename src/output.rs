@@ -1,4 +1,4 @@
-//! What `plan` and `why` print, for terminals, programs and pull requests.
+//! What the commands print, for terminals, programs and pull requests.
 //!
 //! A [`Page`] may hold any text. It is made harmless here, when it is written out.
 
@@ -111,7 +111,7 @@ fn is_tricky(letter: char) -> bool {
         || matches!(letter, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
 }
 
-fn harmless(text: &str) -> String {
+pub fn harmless(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     text.chars().for_each(|it| if is_tricky(it) { shown.extend(it.escape_default()) } else { shown.push(it) });
     shown
@@ -145,9 +145,10 @@ pub fn write(text: &str) -> Result<()> {
 
 /// Prints the error if there is one, and gives the exit code.
 pub fn finish(outcome: Result<Verdict>) -> ExitCode {
-    let verdict = outcome.unwrap_or_else(|error| {
-        eprintln!("error: {}", Vec::from_iter(format!("{error:#}").lines().map(harmless)).join("\n  "));
-        Verdict::Failed
-    });
-    ExitCode::from(verdict as u8)
+    ExitCode::from(outcome.inspect_err(complain).unwrap_or(Verdict::Failed) as u8)
+}
+
+/// Prints an error, which may quote a manifest or a server.
+pub fn complain(error: &anyhow::Error) {
+    eprintln!("error: {}", Vec::from_iter(format!("{error:#}").lines().map(harmless)).join("\n  "));
 }

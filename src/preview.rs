@@ -64,7 +64,7 @@ pub struct Args {
 pub fn run(args: &Args, format: Format) -> Result<Verdict> {
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let preview = runtime.block_on(crate::check::until_stopped(preview(args, scratch.path())))?;
+    let preview = runtime.block_on(crate::signals::until_stopped(preview(args, scratch.path())))?;
     output::print(format, &preview, || preview.page())?;
     Ok(preview.verdict())
 }

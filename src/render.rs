@@ -9,7 +9,6 @@ mod tests;
 pub mod workshop;
 
 use std::collections::HashSet;
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
@@ -19,6 +18,8 @@ use tiphys_spec::SyncOptions;
 use self::application::{Application, check_size, collect};
 use self::sources::Sources;
 use self::workshop::{Installation, Workshop};
+use crate::output::{self, harmless};
+use crate::signals::until_stopped;
 
 /// The arguments of `tiphys render`.
 #[derive(clap::Args)]
@@ -41,12 +42,12 @@ pub struct Args {
 /// Prints the objects of every Application in the file, or nothing.
 pub fn run(args: Args) -> Result<()> {
     let (file, bytes) = crate::input::read(&args.file)?;
-    Ok(std::io::stdout().write_all(as_yaml(&args, &applications(&file, &bytes)?)?.as_bytes())?)
+    output::write(&as_yaml(&args, &applications(&file, &bytes)?)?)
 }
 
 fn as_yaml(args: &Args, applications: &[Application]) -> Result<String> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let objects = runtime.block_on(render_all(args, applications))?;
+    let objects = runtime.block_on(until_stopped(render_all(args, applications)))?;
     objects.iter().map(|object| Ok(format!("---\n{}", serde_saphyr::to_string(object)?))).collect()
 }
 
@@ -73,7 +74,9 @@ async fn render_all(args: &Args, applications: &[Application]) -> Result<Vec<Val
         let place = format!("{}: {}", application.place, application.name());
         check_size(level, seen.len()).context(place.clone())?;
         let (rendered, warnings) = objects_of(&application, &sources, &workshop).await.context(place.clone())?;
-        warnings.iter().for_each(|warning| eprintln!("warning: {}: {warning}", application.name()));
+        warnings
+            .iter()
+            .for_each(|warning| eprintln!("warning: {}: {}", harmless(application.name()), harmless(warning)));
         let mut children = Vec::new();
         for object in rendered.iter().filter(|_| args.recursive) {
             collect(object, &place, &mut children).context(place.clone())?;
