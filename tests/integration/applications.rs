@@ -72,6 +72,59 @@ fn the_clis_diff_is_the_plans() {
 }
 
 #[test]
+fn the_cli_finds_a_kept_leftover_and_shows_no_deletion_of_it() {
+    let t = Case::new();
+    t.deploy(&[config_map("a", "1"), marked(config_map("kept", "1"), "sync-options", "Prune=false")], AUTO);
+    t.push(&[config_map("a", "1")]);
+    t.settled("Synced");
+    let local = t.repo.dir().to_str().unwrap();
+    for flags in [&[][..], &["--server-side-diff"], &["--revision", "main"], &["--local", local, "--server-side-generate"]] {
+        let done = t.argocd(&[&["app", "diff", &t.name], flags].concat());
+        assert_eq!((done.status.code(), String::from_utf8(done.stdout).unwrap()), (Some(0), String::new()), "{flags:?}");
+    }
+    let (_, live) = cli(&t, &["app", "manifests", &t.name, "--source", "live"]);
+    assert!(live.contains("name: kept") && !live.contains("hook"), "{live}");
+    assert!(!get(&t, "/managed-resources?name=kept").to_string().contains("hook"));
+
+    let (code, said) = cli(&t, &["app", "delete-resource", &t.name, "--kind", "ConfigMap", "--resource-name", "kept"]);
+    assert_eq!(code, 0, "{said}");
+    t.until("the leftover to go", || t.value("kept").is_null());
+}
+
+#[test]
+fn lists_summaries_and_the_counts_of_clusters_agree_with_the_specs() {
+    let t = Case::new();
+    let other = "http://127.0.0.1:1/other";
+    let several = format!("source: null, sources: [{{repoURL: '{}'}}, {{repoURL: '{other}.git'}}]", t.repo.url());
+    let by_name = format!("source: {{repoURL: '{other}'}}, destination: {{server: null, name: in-cluster}}");
+    for (name, spec) in [("a", ""), ("b", &several), ("c", &by_name), ("d", "destination: {server: null, name: absent}")] {
+        let marks = format!("metadata: {{labels: {{is: {name}}}, annotations: {{argocd.argoproj.io/skip-reconcile: 'true'}}}}");
+        t.api.apply(&with(t.application(name, "app", spec), &marks), "test").unwrap();
+    }
+    let names = |list: &Value| -> String { list.items(&[]).iter().map(|it| it.text(&["metadata", "name"])).collect() };
+    let listed = |query: &str| names(&t.rest("GET", &format!("{APPS}?{query}"), ()).1["items"]);
+    t.until("the applications", || listed("") == "abcd");
+    for (query, expected) in [
+        (format!("repo={other}"), "bc"),
+        (format!("repo={}", t.repo.url()), "abd"),
+        ("selector=is in (a,c)".into(), "ac"),
+        (format!("name=b&appNamespace={}", t.home), "b"),
+        ("name=b&appNamespace=elsewhere".into(), ""),
+    ] {
+        assert_eq!(listed(&query), expected, "{query}");
+    }
+    assert_eq!(names(&yaml(&cli(&t, &["app", "list", "-o", "json"]).1)), "abcd");
+    assert_eq!(t.rest("GET", "/api/v1/clusters", ()).1["items"][0]["info"]["applicationsCount"], 3);
+
+    let stream = t.request(&t.admin_token(), "GET", "/api/v1/stream/summaries").send().unwrap();
+    let mut messages = BufReader::new(stream).lines().map(|line| yaml(&line.unwrap())["result"].take());
+    let first = messages.next().unwrap();
+    assert_eq!((&first["reset"], first.items(&["items"]).len()), (&json!(true), 4));
+    t.api.delete("Application", &t.home, "d").unwrap();
+    assert!(messages.any(|it| it["removed"] == json!([format!("{}/d", t.home)])));
+}
+
+#[test]
 fn a_plan_names_each_action_and_the_sync_does_just_that() {
     let t = Case::new();
     let fixed = |name: &str, value: &str| with(config_map(name, value), "immutable: true");

@@ -1,11 +1,14 @@
 //! Starting, stopping and the commands around `serve`.
 
 use std::process::{Command, Output};
+use std::time::Duration;
 
 use serde_json::json;
-use tiphys_sandbox::{ControlPlane, Folder, User};
+use tiphys_sandbox::{ControlPlane, Folder, Process, Recorder, User, free_address, http_get, until};
 
 use crate::harness::*;
+
+const PATIENCE: Duration = Duration::from_secs(20);
 
 fn failure(command: &mut Command) -> String {
     let Output { status, stderr, .. } = command.output().unwrap();
@@ -33,7 +36,7 @@ fn what_is_missing_at_start_gives_one_message_with_the_fix() {
     std::fs::write(&crds, Command::new(TIPHYS).arg("crds").output().unwrap().stdout).unwrap();
     bare.kubectl(&["apply", "--filename", crds.to_str().unwrap()]).unwrap();
     bare.kubectl(&["wait", "--for=condition=Established", "crd", "--all"]).unwrap();
-    tiphys_sandbox::until("discovery", std::time::Duration::from_secs(20), || {
+    until("discovery", PATIENCE, || {
         Some(serve(&kubeconfig)).filter(|message| message.contains("kubectl create namespace argocd"))
     })
     .unwrap();
@@ -63,6 +66,45 @@ fn a_webhook_needs_its_signature_once_a_secret_is_set() {
     t.api.apply(&secret, "test").unwrap();
     let announce = || t.repo.announce(&format!("http://{}/api/webhook", t.addresses[0]));
     t.until("the refusal", || announce().is_err_and(|error| error.code() == Some(400)));
+}
+
+#[test]
+fn no_webhook_is_taken_before_its_secret_could_be_read() {
+    let (home, folder) = (new_namespace(), Folder::new("test").unwrap());
+    PLANE.kubectl(&["create", "role", "cm", "--verb=get", "--resource=configmaps", "-n", &home]).unwrap();
+    PLANE.kubectl(&["create", "rolebinding", "cm", "--role=cm", "--user", &home, "-n", &home]).unwrap();
+    let mut without_secrets = yaml(&std::fs::read_to_string(PLANE.kubeconfig(User::Admin)).unwrap());
+    without_secrets["users"][0]["user"]["as"] = home.as_str().into();
+    let [address, metrics] = [(); 2].map(|()| free_address().unwrap().to_string());
+    let mut serve = Command::new(TIPHYS);
+    serve.args(["serve", "--insecure", "--namespace", &home, "--listen", &address, "--metrics-listen", &metrics]);
+    serve.arg("--data-dir").arg(folder.path());
+    serve.env("KUBECONFIG", folder.write("kubeconfig", without_secrets.to_string()).unwrap());
+    let _server = Process::spawn(&mut serve, folder.path().join("log")).unwrap();
+    until("the server", PATIENCE, || http_get(&format!("http://{address}/healthz")).ok()).unwrap();
+
+    let ping = crate::client::http().build().unwrap().post(format!("http://{address}/api/webhook"));
+    assert!(ping.header("X-GitHub-Event", "ping").timeout(Duration::from_secs(1)).send().unwrap_err().is_timeout());
+}
+
+#[test]
+fn render_escapes_what_it_quotes_and_leaves_no_folder_when_it_is_stopped() {
+    let (folder, temporary) = (Folder::new("test").unwrap(), Folder::new("test").unwrap());
+    let render = |name: &str, spec: serde_json::Value| {
+        let application = json!({"kind": "Application", "metadata": {"name": name}, "spec": spec});
+        let mut command = Command::new(TIPHYS);
+        command.arg("render").arg(folder.write("app.json", application.to_string()).unwrap());
+        command.env("TMPDIR", temporary.path()).env("no_proxy", "127.0.0.1");
+        command
+    };
+    assert_says(failure(&mut render("a\u{1b}[2J", json!({}))), &[r"a\u{1b}[2J", "spec.source is missing"]);
+
+    let silent = Recorder::start(|_, _| (0, Vec::new(), String::new())).unwrap();
+    let mut command = render("a", json!({"source": {"repoURL": format!("{}/a.git", silent.url()), "path": "."}}));
+    let waiting = Process::spawn(&mut command, folder.path().join("log")).unwrap();
+    until("the fetch", PATIENCE, || silent.received("").pop()).unwrap();
+    assert_eq!(waiting.terminate().unwrap().code(), Some(1));
+    assert_eq!(std::fs::read_dir(temporary.path()).unwrap().count(), 0);
 }
 
 #[test]

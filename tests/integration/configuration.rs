@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tiphys_object::Fields;
-use tiphys_sandbox::{Authority, FileServer, Folder, Front, SshServer, Tls, User, output_of};
+use tiphys_sandbox::{Authority, FileServer, Folder, Front, Recorder, SshServer, Tls, User, output_of};
 use tiphys_spec::{names, secret_text};
 
 use crate::harness::*;
@@ -291,4 +291,28 @@ fn signing_keys_are_stored_one_by_one_under_their_ids() {
     assert_eq!(stored(), json!({one: key["keyData"], "by-hand": key["keyData"]}));
     assert_eq!(case.rest("GET", &format!("/api/v1/gpgkeys/{two}"), ()).0, 404);
     assert_eq!(case.rest("POST", "/api/v1/gpgkeys", json!({"keyData": "no key"})).0, 400);
+}
+
+#[test]
+fn a_registry_gives_its_tags_and_an_artifacts_metadata() {
+    let registry = Recorder::start(|request, _| {
+        let annotations = json!({"org.opencontainers.image.version": "1.1.0",
+            "org.opencontainers.image.source": "https://example.com/web", "other": "left out"});
+        match request.line.split_once(" /v2/web/").map(|(_, path)| path) {
+            Some("tags/list") => (200, Vec::new(), json!({"tags": ["1.0.0", "1.1.0"]}).to_string()),
+            Some("manifests/1.1.0") => (200, Vec::new(), json!({"layers": [], "annotations": annotations}).to_string()),
+            _ => (404, Vec::new(), String::new()),
+        }
+    });
+    let (case, registry) = (Case::new(), registry.unwrap());
+    let url = format!("{}/web", registry.url().replace("http", "oci"));
+    let repository = json!({"repo": url, "type": "oci", "project": "default", "insecureOCIForceHttp": true});
+    ok(&case, "POST", "repositories", repository);
+    let tags = ok(&case, "GET", &format!("repositories/{}/oci-tags", escaped(&url)), ());
+    assert_eq!(tags, json!({"tags": ["1.0.0", "1.1.0"]}));
+
+    ok(&case, "POST", "applications?validate=false", case.application("web", ".", &format!("source: {{repoURL: '{url}'}}")));
+    let metadata = |revision| case.rest("GET", &format!("/api/v1/applications/web/revisions/{revision}/ocimetadata"), ());
+    assert_eq!(metadata("1.1.0"), (200, json!({"version": "1.1.0", "sourceUrl": "https://example.com/web"})));
+    assert_eq!(metadata("2.0.0").0, 400);
 }

@@ -1,6 +1,7 @@
 //! ApplicationSets through the API.
 
 use std::io::{BufRead, BufReader};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tiphys_object::Fields;
@@ -89,6 +90,34 @@ fn a_set_is_previewed_created_watched_approved_and_deleted() {
     cli(&t, "appset delete shop --yes --wait");
     assert!(events.any(|it| it == "DELETED"));
     assert_eq!(t.rest("GET", &format!("{SETS}/shop"), ()).0, 404);
+}
+
+#[test]
+fn every_replica_tells_a_late_watch_that_a_set_is_gone() {
+    let mut t = Case::new();
+    t.kill();
+    let replicas = [(); 2].map(|()| {
+        t.start_with(&["--leader-elect"]);
+        let folder = std::mem::replace(&mut t.folder, tiphys_sandbox::Folder::new("test").unwrap());
+        (t.addresses.clone(), t.controller.take(), folder)
+    });
+    let nobody = t.account("nobody", "");
+    let first_event = |t: &Case, token: &str, seconds| {
+        let watch = t.request(token, "GET", "/api/v1/stream/applicationsets?name=shop");
+        let watch = watch.timeout(Duration::from_secs(seconds)).send().ok()?;
+        Some(yaml(&BufReader::new(watch).lines().next()?.ok()?).text(&["result", "type"]).to_owned())
+    };
+    // One of the two works on the set.
+    for [deleting, watching] in [[0, 1], [1, 0]] {
+        t.addresses = replicas[watching].0.clone();
+        assert_eq!(t.rest("POST", SETS, set(&t, "default", list(""))).0, 200);
+        t.until("the set", || first_event(&t, &t.admin_token(), 30).unwrap() == "ADDED");
+        t.addresses = replicas[deleting].0.clone();
+        cli(&t, "appset delete shop --yes --wait");
+        t.addresses = replicas[watching].0.clone();
+        t.until("the deletion", || first_event(&t, &t.admin_token(), 30).unwrap() == "DELETED");
+    }
+    assert_eq!(first_event(&t, &nobody, 1), None);
 }
 
 #[test]

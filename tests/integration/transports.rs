@@ -10,7 +10,7 @@ use tiphys_object::Fields;
 use tiphys_wire::Method;
 
 use crate::client::{PASSWORD, http, outcome};
-use crate::harness::{AUTO, Case, PLANE, assert_says, config_map, with};
+use crate::harness::{AUTO, Case, PLANE, assert_says, config_map, with, yaml};
 
 const LIST: &str = "application.ApplicationService/List";
 const PUBLIC: [&str; 3] = ["session.", "version.", "cluster.SettingsService/Get "];
@@ -218,6 +218,8 @@ fn a_malformed_oversized_or_forged_request_gets_a_clear_refusal() {
     refused(create().body(project.to_string()).header("content-type", "text/plain"), 415, "application/json");
     refused(create().json(&project).header("origin", "http://other.test"), 403, "another origin");
     refused(create().json(&project).header("sec-fetch-site", "same-site"), 403, "another origin");
+    let through_a_proxy = create().json(&project).bearer_auth("the-proxys-own");
+    refused(through_a_proxy.header("sec-fetch-site", "same-site"), 403, "another origin");
     assert_eq!(outcome(create().json(&project).header("origin", format!("http://{}", t.addresses[0]))).0, 200);
 
     let (_, first) = outcome(by_cookie("GET", "/api/v1/projects?limit=1"));
@@ -279,6 +281,44 @@ fn tls_is_the_default_follows_its_secrets_and_serves_the_cli_below_a_root_path()
 }
 
 #[test]
+fn parameters_turn_tls_off_and_set_the_root_path_and_the_base() {
+    let mut t = Case::new();
+    // The parameters, the flags, where the server answers, and where a browser sees it.
+    for (parameters, flags, root, base) in [
+        ("server.rootpath: /cd", &[][..], "/cd", "/cd"),
+        ("server.basehref: /outer/", &[], "", "/outer"),
+        ("server.rootpath: /cd, server.basehref: /outer/own", &["--root-path", "own"], "/own", "/outer/own"),
+    ] {
+        t.kill();
+        t.settings("argocd-cmd-params-cm", yaml(&format!("{{server.insecure: 'true', {parameters}}}")));
+        t.launch(flags, &PLANE.tools().search_path());
+        let (status, page) = t.rest_as("", "GET", &format!("{root}/applications"), ());
+        assert_eq!(status, 200, "{parameters}");
+        assert_says(page.as_str().unwrap(), &[&format!(r#"<base href="{base}/""#)]);
+        assert_eq!(t.rest_as("", "GET", "/api/version", ()).0, if root.is_empty() { 200 } else { 404 });
+        let login = t.request("", "POST", &format!("{root}/api/v1/session"));
+        let login = login.json(&json!({"username": "admin", "password": PASSWORD})).send().unwrap();
+        let cookie = login.headers()["set-cookie"].to_str().unwrap();
+        assert!(cookie.contains(&format!("; Path={base};")) && !cookie.contains("; Secure"), "{cookie}");
+    }
+}
+
+#[test]
+fn zstd_serves_a_whole_reply_and_a_stream_that_is_still_open() {
+    let t = Case::new();
+    t.create("");
+    let fetch = |path| {
+        let reply = t.request(&t.admin_token(), "GET", path).header("accept-encoding", "zstd").send().unwrap();
+        assert_eq!(reply.headers()["content-encoding"], "zstd");
+        BufReader::new(zstd::Decoder::new(reply).unwrap())
+    };
+    let first = fetch("/api/v1/stream/applications").lines().next().unwrap().unwrap();
+    assert_eq!(yaml(&first)["result"]["application"]["metadata"]["name"], t.name);
+    let list: Value = serde_json::from_reader(fetch("/api/v1/applications")).unwrap();
+    assert_eq!(list["items"][0]["metadata"]["name"], t.name);
+}
+
+#[test]
 fn what_the_cli_sends_is_stored_as_its_yaml_says() {
     let t = Case::new();
     let source = |more: &str| with(json!({"repoURL": t.repo.url(), "path": "app"}), more);
@@ -319,6 +359,11 @@ fn what_the_cli_sends_is_stored_as_its_yaml_says() {
     let diff = ["app", "diff", "plain", "--refresh", "--server-side-generate", "--local", local.to_str().unwrap()];
     let done = t.argocd(&diff);
     assert_says(String::from_utf8_lossy(&[done.stdout, done.stderr].concat()), &[&noise]);
+
+    // A list is encoded item by item, and its metadata apart.
+    let list = || grpc(&t, &t.admin_token(), LIST, frame(0, b"")).1.remove(0);
+    t.until("both applications, and that of the set", || list().items(&["items"]).len() == 3);
+    assert!(list()["metadata"]["resourceVersion"].is_string());
 }
 
 #[test]

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tiphys_engine::Engine;
 use tiphys_object::Fields;
+use tiphys_spec::LabelSelector;
 
 use crate::api::Api;
 use crate::login::Caller;
@@ -27,9 +28,14 @@ pub(crate) struct Call {
 /// One message of a reply.
 pub(crate) enum Message {
     Value(Value),
-    /// JSON text, which REST sends as it is.
-    Text(Vec<u8>),
+    /// The map `rest` with a long list as its `items`. Each is JSON text, and is made only when it is to be sent.
+    List {
+        rest: Value,
+        items: Texts,
+    },
 }
+
+pub(crate) type Texts = Box<dyn Iterator<Item = Vec<u8>> + Send>;
 
 pub(crate) enum Reply {
     One(Message),
@@ -87,8 +93,8 @@ impl Call {
         tiphys_spec::parse(&self.request[field]).map_err(|error| Status::invalid(format!("{field}.{error}")))
     }
 
-    /// Refuses a filter that would be costly to hold against every item of a list.
-    pub fn check_filters(&self) -> Result<(), Status> {
+    /// The label selector of a list or a watch. It fails if any filter would be costly to hold against every item.
+    pub fn checked_selector(&self) -> Result<LabelSelector, Status> {
         const MOST_ENTRIES: usize = 256;
         const MOST_BYTES: usize = 4096;
         for field in ["fields", "selector", "project", "projects"] {
@@ -100,7 +106,7 @@ impl Call {
                 return Err(Status::invalid(format!("{field} has more than {MOST_ENTRIES} entries")));
             }
         }
-        Ok(())
+        LabelSelector::parse(self.text("selector")).map_err(|why| Status::invalid(format!("selector: {why}")))
     }
 
     /// What a policy calls an application or a set. It leaves out the controller's namespace.

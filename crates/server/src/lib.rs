@@ -62,6 +62,7 @@ pub async fn serve(engine: Arc<Engine>, options: Options, stop: CancellationToke
     let work = async {
         tokio::join!(
             api.login.run(),
+            api.deleted_sets.follow(&api.engine),
             webhook::follow_replicas(&api.engine),
             transport::serve(api.clone(), options.public, options.metrics)
         )

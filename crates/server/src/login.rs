@@ -2,6 +2,7 @@
 
 mod browser;
 mod dex;
+mod headers;
 mod passwords;
 mod provider;
 mod secrets;
@@ -10,15 +11,16 @@ mod state;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::header::{AUTHORIZATION, COOKIE};
-use axum::http::{HeaderMap, HeaderValue};
+use axum::http::HeaderMap;
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use tiphys_auth::{Bearer, Kind, Policy, Refused, cookies};
+use tiphys_auth::{Bearer, Kind, Policy, Refused};
 use tiphys_cluster::Collection;
 use tiphys_engine::{Engine, Objects, text_map};
 use tokio::sync::{Notify, Semaphore, watch};
 
+use self::headers::token_in;
+pub(crate) use self::headers::token_in_header;
 pub(crate) use self::secrets::new_record;
 pub(crate) use self::state::State;
 use crate::status::{Code, Status};
@@ -187,30 +189,6 @@ impl Login {
         Rights::new(state.policy.clone(), state.projects.clone(), bearer)
     }
 
-    /// The `Set-Cookie` values that give a browser `token`, or take its token away.
-    pub fn cookies(&self, token: Option<&str>) -> Vec<HeaderValue> {
-        match token {
-            Some(token) => self.token_cookies(token, false).unwrap_or_default(),
-            None => Vec::from_iter(self.cookie(cookies::NAME, "", Some(0), false)),
-        }
-    }
-
-    fn token_cookies(&self, token: &str, over_tls: bool) -> Option<Vec<HeaderValue>> {
-        cookies::split(token)?.iter().map(|(name, value)| self.cookie(name, value, None, over_tls)).collect()
-    }
-
-    /// `over_tls` says that a proxy in front of us speaks TLS to the browser.
-    fn cookie(&self, name: &str, value: &str, seconds: Option<i64>, over_tls: bool) -> Option<HeaderValue> {
-        // Argo CD's cookie has no final slash, and ours must replace it.
-        let path = self.base.strip_suffix('/').filter(|path| !path.is_empty()).unwrap_or("/");
-        let age = seconds.map(|seconds| format!("; Max-Age={seconds}")).unwrap_or_default();
-        let secure = if self.serves_tls || over_tls { "; Secure" } else { "" };
-        let mut cookie =
-            HeaderValue::try_from(format!("{name}={value}; Path={path}; SameSite=Lax; HttpOnly{age}{secure}")).ok()?;
-        cookie.set_sensitive(true);
-        Some(cookie)
-    }
-
     /// Voids the caller's session on every replica. An API token stays until it is deleted.
     pub async fn log_out(&self, caller: &Caller) -> Result<(), Status> {
         match caller.bearer().filter(|bearer| matches!(bearer.kind, Kind::Session | Kind::SingleSignOn)) {
@@ -248,25 +226,4 @@ fn no_session() -> Status {
 
 pub(crate) fn now() -> i64 {
     Timestamp::now().as_second()
-}
-
-fn cookies_in(headers: &HeaderMap) -> Vec<(&str, &str)> {
-    // Another site's cookie on the same domain need not be ASCII.
-    headers
-        .get_all(COOKIE)
-        .iter()
-        .flat_map(|header| str::from_utf8(header.as_bytes()))
-        .flat_map(cookies::parse)
-        .collect()
-}
-
-fn token_in(headers: &HeaderMap) -> Option<String> {
-    let texts = |name| headers.get_all(name).into_iter().flat_map(HeaderValue::to_str);
-    // A proxy may put a token of its own there.
-    let bearers = texts(AUTHORIZATION.as_str()).filter_map(|value| {
-        let (scheme, token) = value.split_once(' ')?;
-        (scheme.eq_ignore_ascii_case("bearer") && token.contains('.')).then_some(token)
-    });
-    let given = texts("token").chain(bearers).map(str::trim).find(|token| !token.is_empty());
-    given.map(String::from).or_else(|| cookies::join(&cookies_in(headers)))
 }

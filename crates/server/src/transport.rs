@@ -51,7 +51,7 @@ pub(crate) async fn serve(api: Arc<Api>, public: TcpListener, metrics: TcpListen
         let (acceptors, acceptor) = watch::channel(None);
         let plain = probes().fallback(to_https).with_state(engine.clone());
         let public = listen::accept(public, plain, Some((acceptor, site(&api))));
-        tokio::join!(metrics, public, tls::follow(engine, acceptors));
+        tokio::join!(metrics, public, tls::follow(&api, acceptors));
     } else {
         tokio::join!(metrics, listen::accept(public, site(&api), None));
     }

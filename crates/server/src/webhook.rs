@@ -63,6 +63,8 @@ pub(crate) async fn receive(State(engine): State<Arc<Engine>>, headers: HeaderMa
         (StatusCode::BAD_REQUEST, why + "\n")
     };
     sender(&headers).map_err(refused)?;
+    // Until `argocd-secret` has been read, it would seem to ask for no proof.
+    engine.informed().await;
     let (body, _room) = gather(body, &ROOM).await?;
     let event = read(&headers, &body, &|key| engine.secret(key)).map_err(refused)?;
     if !matches!(event, Event::Other) {

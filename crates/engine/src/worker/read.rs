@@ -177,14 +177,17 @@ impl View {
         Ok((result.sources().to_vec(), result.revisions().to_vec()))
     }
 
-    /// The entries of a preview of `manifests` that `is_wanted` picks.
-    pub async fn compare(&mut self, manifests: &Manifests, is_wanted: impl Fn(&Entry) -> bool) -> Vec<Reading> {
+    /// The entries of a preview of `manifests` that `is_wanted` picks. Each is unpacked only when it is taken.
+    pub async fn compare(
+        &mut self,
+        manifests: &Manifests,
+        is_wanted: impl Fn(&Entry) -> bool,
+    ) -> impl Iterator<Item = Reading> {
         let mut entries = self.plan(&manifests.desired, &Request::preview(&self.policy)).await.entries;
         entries.retain(is_wanted);
         self.complete(&entries).await;
-        let memo = self.worker.handle.memo.lock();
-        let read = |entry| Reading { comparison: Comparison::of(&entry, &self.policy, &memo), entry };
-        entries.into_iter().map(read).collect()
+        let (policy, memo) = (&self.policy, &self.worker.handle.memo);
+        entries.into_iter().map(|entry| Reading { comparison: Comparison::of(&entry, policy, &memo.lock()), entry })
     }
 
     async fn plan(&mut self, desired: &Arc<Desired>, request: &Request) -> Plan {

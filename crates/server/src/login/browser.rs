@@ -19,9 +19,10 @@ use tiphys_object::Fields;
 use tiphys_spec::LoginSettings;
 use url::{Url, form_urlencoded};
 
+use super::headers::{cookies_in, token_in};
 use super::provider::Provider;
 use super::secrets::random_text;
-use super::{Login, State, cookies_in, dex, now, token_in};
+use super::{Login, State, dex, now};
 use crate::api::Api;
 use crate::status::{Code, Status};
 

@@ -12,7 +12,7 @@ use axum::response::Response;
 use url::Url;
 
 use super::browser::Failure;
-use super::cookies_in;
+use super::headers::cookies_in;
 use super::provider::{Reach, unreachable};
 use crate::api::Api;
 use crate::status::{Code, Status};

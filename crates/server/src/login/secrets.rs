@@ -1,4 +1,4 @@
-//! The writes to Secrets: the key, the first password, accounts' passwords and tokens, and logouts.
+//! The writes to Secrets: the key, the certificate, the first password, accounts' passwords and tokens, and logouts.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -51,7 +51,7 @@ fn uuid(mut bytes: [u8; 16]) -> String {
 
 impl Login {
     /// Sets the entries that `edit` makes of the Secret as it is now, which need not exist, and returns them.
-    async fn edit_secret(
+    pub async fn edit_secret(
         &self,
         name: &str,
         mut edit: impl FnMut(&SecretData) -> Result<SecretData, Status>,

@@ -162,7 +162,7 @@ impl State {
         self.accounts.all.get(ADMIN).is_some_and(|admin| admin.settings.enabled && !admin.has_password())
     }
 
-    pub(super) fn secret(&self, name: &str) -> SecretData {
+    pub fn secret(&self, name: &str) -> SecretData {
         data_of(&self.config.secrets.get(name).map(Packed::unpack).unwrap_or_default())
     }
 }

@@ -5,7 +5,7 @@ use tiphys_auth::{ACTIONS, Account, Bearer, Grant, Kind, PROJECT_RESOURCES, RESO
 use tiphys_object::Fields;
 use tiphys_spec::JwtToken;
 
-use super::settings::without_zeros;
+use super::shapes::without_zeros;
 use crate::call::{Answer, Call, Handlers, handlers};
 use crate::login::{Rights, new_record, now};
 use crate::status::{Code, Status};

@@ -10,6 +10,7 @@ use tiphys_spec::ActionScripts;
 
 use super::events;
 use super::resources::{Resource, permit, refusal, writer};
+use super::shapes::without_zeros;
 use crate::call::{Answer, Call, Handlers, handlers};
 use crate::status::{Code, Conflicts, Status};
 
@@ -34,17 +35,9 @@ async fn list(call: Call) -> Answer {
     let object = Resource::find_or_self(&call, &call.application("get")?).await?.read().await?;
     let shown = |Offer { name, display_name, icon_class, disabled, parameters }| {
         let params: Value = parameters.iter().map(|name| json!({"name": name})).collect();
-        let details = [
-            ("name", name.into()),
-            ("displayName", display_name.into()),
-            ("iconClass", icon_class.into()),
-            ("disabled", disabled.into()),
-            ("params", params),
-        ];
-        details
-            .into_iter()
-            .filter(|(_, value)| ![json!(""), json!(false), json!([])].contains(value))
-            .collect::<Value>()
+        without_zeros(json!({
+            "name": name, "displayName": display_name, "iconClass": icon_class, "disabled": disabled, "params": params,
+        }))
     };
     let offers = evaluate(&call, object, actions::offers).await?;
     Ok(json!({"actions": offers.into_iter().map(shown).collect::<Value>()}).into())

@@ -2,10 +2,12 @@
 
 pub(crate) mod access;
 mod edit;
+mod filter;
 mod insight;
 mod list;
 mod manifests;
 mod operate;
+pub(crate) mod parts;
 mod patch;
 mod watch;
 

@@ -9,7 +9,9 @@ use tiphys_object::Fields;
 use tiphys_spec::{Repositories, glob};
 
 use self::ssh::HostKey;
-use super::storage::{Texts, edit_trusted, list_of, require_same};
+use super::shapes::list_of;
+use super::storage::require_same;
+use super::trusted::{Texts, edit_trusted};
 use crate::call::{Answer, Call, Handlers, handlers};
 use crate::status::Status;
 

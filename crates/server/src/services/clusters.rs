@@ -2,7 +2,7 @@
 
 mod rotate;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -10,9 +10,11 @@ use serde_json::{Value, json};
 use tiphys_cluster::Client;
 use tiphys_engine::{ClusterState, Config, Engine};
 use tiphys_object::Fields;
-use tiphys_spec::{ClusterEntry, ClusterSpec, names, without_login};
+use tiphys_spec::{ClusterEntry, ClusterSpec, Destination, names, without_login};
 
-use super::storage::{self, check_place, connection_state, list_of, require_same, scoped, was_read};
+use super::applications::parts::Summary;
+use super::shapes::list_of;
+use super::storage::{self, check_place, connection_state, require_same, scoped, was_read};
 use crate::call::{Answer, Call, Handlers, handlers};
 use crate::status::{Code, Status};
 
@@ -82,8 +84,22 @@ impl Known {
     }
 
     fn answer(&self, engine: &Engine) -> Answer {
-        Ok(self.shown(engine, engine.applications_by_cluster().get(&self.spec.server)).into())
+        Ok(self.shown(engine, application_counts(engine).get(&self.spec.server)).into())
     }
+}
+
+/// How many applications deploy to each cluster, by its address.
+fn application_counts(engine: &Engine) -> HashMap<String, usize> {
+    let (config, mut as_written, mut counts) = (engine.config(), HashMap::<_, usize>::new(), HashMap::new());
+    for Summary { server, cluster, .. } in engine.applications().iter().map(Summary::of) {
+        *as_written.entry((server, cluster)).or_default() += 1;
+    }
+    for ((server, name), count) in as_written {
+        if let Ok(cluster) = config.cluster(&Destination { server, name, ..Destination::default() }) {
+            *counts.entry(cluster.server.clone()).or_default() += count;
+        }
+    }
+    counts
 }
 
 /// The address and the name that a request asks for. An `id` comes before the fields of `fallback`.
@@ -119,7 +135,7 @@ async fn list(call: Call) -> Answer {
     let mut all = Known::all(&engine.config());
     all.retain(|known| (server.is_empty() || known.is_at(&server)) && (name.is_empty() || known.spec.name == name));
     all.retain(|known| rights.allows(RESOURCE, "get", &known.rbac_name()));
-    let counts = engine.applications_by_cluster();
+    let counts = application_counts(engine);
     Ok(list_of(all.iter().map(|known| known.shown(engine, counts.get(&known.spec.server)))).into())
 }
 

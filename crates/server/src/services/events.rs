@@ -6,19 +6,15 @@ use tiphys_cluster::{Client, Collection};
 use tiphys_object::Fields;
 
 use super::resources::not_part_of;
+use super::shapes::list_of;
 use crate::call::{Answer, Call, Handlers, handlers};
-use crate::status::Status;
 
 pub(super) const HANDLERS: Handlers = handlers!("application.ApplicationService": ListResourceEvents => of_application);
 
-/// An EventList. An empty namespace means all.
-pub(crate) async fn list(client: &Client, namespace: &str, field_selector: &str) -> Result<Value, Status> {
-    let items = client.list(&Collection::new("v1", "events", namespace).matching(field_selector)).await?;
-    Ok(json!({"metadata": {}, "items": items}))
-}
-
+/// The events of one object. An empty namespace means all.
 pub(super) async fn about(client: &Client, namespace: &str, uid: &str) -> Answer {
-    Ok(list(client, namespace, &format!("involvedObject.uid={uid}")).await?.into())
+    let events = Collection::new("v1", "events", namespace).matching(&format!("involvedObject.uid={uid}"));
+    Ok(list_of(client.list(&events).await?).into())
 }
 
 async fn of_application(call: Call) -> Answer {

@@ -5,7 +5,8 @@ use tiphys_object::Fields;
 use tiphys_source::{GpgError, PublicKey};
 use tiphys_spec::Repositories;
 
-use super::storage::{Texts, edit_trusted, list_of};
+use super::shapes::list_of;
+use super::trusted::{Texts, edit_trusted};
 use crate::call::{Answer, Call, Handlers, handlers};
 use crate::status::{Code, Status};
 

@@ -2,13 +2,13 @@
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tiphys_cluster::Collection;
 use tiphys_engine::{Config, Stored};
 use tiphys_object::Fields;
-use tiphys_spec::{DeepLink, Destination, names};
+use tiphys_spec::{DeepLink, Destination};
 use tiphys_template::{Expression, Options, Template};
 
 use super::resources::Resource;
+use super::shapes::without_zeros;
 use crate::call::{Answer, Call, Handlers, handlers};
 
 pub(super) const HANDLERS: Handlers = handlers!("application.ApplicationService":
@@ -20,13 +20,10 @@ pub(super) const HANDLERS: Handlers = handlers!("application.ApplicationService"
 pub(crate) fn of(config: &Config, key: &str, context: &Value) -> Value {
     let shown = |link: &DeepLink| {
         let url = address(link, context).inspect_err(|error| tracing::warn!(key, link.title, error, "a link fails"));
-        let mut shown = json!({"title": link.title, "url": url.ok()??});
-        for (field, text) in [("description", &link.description), ("iconClass", &link.icon_class)] {
-            if !text.is_empty() {
-                shown[field] = text.as_str().into();
-            }
-        }
-        Some(shown)
+        let DeepLink { title, description, icon_class, .. } = link;
+        Some(without_zeros(
+            json!({"title": title, "url": url.ok()??, "description": description, "iconClass": icon_class}),
+        ))
     };
     let links = config.settings.inspection.links.get(key).into_iter().flatten();
     json!({"items": links.filter_map(shown).collect::<Value>()})
@@ -70,8 +67,8 @@ async fn of_application(mut call: Call) -> Answer {
 async fn of_resource(call: Call) -> Answer {
     let (stored, engine) = (call.application("get")?, call.engine());
     let (resource, config) = (Resource::find_or_self(&call, &stored).await?, engine.config());
-    let projects = Collection::new(names::API_VERSION, "appprojects", engine.namespace());
-    let mut project = engine.client().get(&projects, stored.project()).await?.unwrap_or_default();
+    let mut project =
+        engine.client().get(&super::projects::collection(&call), stored.project()).await?.unwrap_or_default();
     project.pull(&["status"]);
     let mut context = context(&config, &stored);
     (context["resource"], context["project"]) = (resource.read().await?, project);

@@ -11,7 +11,7 @@ use tiphys_object::Fields;
 use tiphys_spec::{ProjectSpec, names};
 
 use super::applications::access::is_name;
-use super::settings::without_zeros;
+use super::shapes::{list_of, without_zeros};
 use super::{clusters, events, links, repositories};
 use crate::call::{Answer, Call, Handlers, handlers};
 use crate::status::{Code, Status};
@@ -33,7 +33,7 @@ pub(super) const HANDLERS: Handlers = handlers!("project.ProjectService":
 
 const RESOURCE: &str = "projects";
 
-fn collection(call: &Call) -> Collection {
+pub(super) fn collection(call: &Call) -> Collection {
     Collection::new(names::API_VERSION, "appprojects", call.engine().namespace())
 }
 
@@ -71,7 +71,7 @@ fn shown(mut object: Value) -> Value {
 async fn list(call: Call) -> Answer {
     let (all, rights) = (call.engine().client().list(&collection(&call)).await?, call.api.login.rights(&call.caller));
     let items = all.into_iter().filter(|it| rights.allows(RESOURCE, "get", it.text(&["metadata", "name"])));
-    Ok(json!({"metadata": {}, "items": Vec::from_iter(items.map(shown))}).into())
+    Ok(list_of(items.map(shown)).into())
 }
 
 async fn get(call: Call) -> Answer {
@@ -130,9 +130,7 @@ async fn windows(call: Call) -> Answer {
 
 async fn list_events(call: Call) -> Answer {
     let project = readable(&call).await?;
-    let [name, uid] = ["name", "uid"].map(|field| project.text(&["metadata", field]));
-    let selector = format!("involvedObject.name={name},involvedObject.uid={uid}");
-    Ok(events::list(call.engine().client(), call.engine().namespace(), &selector).await?.into())
+    events::about(call.engine().client(), call.engine().namespace(), project.text(&["metadata", "uid"])).await
 }
 
 async fn list_links(call: Call) -> Answer {

@@ -5,7 +5,8 @@ use tiphys_object::Fields;
 use tiphys_spec::RepositoryEntry;
 
 use super::repositories::{RESOURCE, entries_for};
-use super::storage::{self, check_place, list_of, require_same};
+use super::shapes::list_of;
+use super::storage::{self, check_place, require_same};
 use crate::call::{Answer, Call, Handlers, handlers};
 use crate::status::{Code, Status};
 

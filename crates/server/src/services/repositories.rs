@@ -11,7 +11,8 @@ use tiphys_object::Fields;
 use tiphys_source::is_oci;
 use tiphys_spec::RepositoryEntry;
 
-use super::storage::{self, check_place, connection_state, list_of, require_same, scoped, was_read};
+use super::shapes::list_of;
+use super::storage::{self, check_place, connection_state, require_same, scoped, was_read};
 use crate::call::{Answer, Call, Handlers, handlers};
 use crate::status::{Code, Status};
 

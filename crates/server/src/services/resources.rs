@@ -74,7 +74,7 @@ impl Resource {
         {
             return Self::find(call, stored).await;
         }
-        let collection = Collection::new(names::API_VERSION, "applications", stored.namespace());
+        let collection = super::applications::access::collection(stored.namespace());
         Ok(Self { key, collection, uid: stored.uid().into(), reader: call.engine().client().clone(), view: None })
     }
 

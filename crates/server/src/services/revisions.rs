@@ -5,7 +5,7 @@ use tiphys_object::Fields;
 use tiphys_source::{Access, SourceError, is_oci};
 use tiphys_spec::Source;
 
-use super::applications::access::{spec_of, status_of};
+use super::applications::parts::{spec_of, status_of};
 use crate::call::{Answer, Call, Handlers, handlers};
 use crate::status::{Code, Status};
 

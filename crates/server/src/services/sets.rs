@@ -1,5 +1,6 @@
 //! ApplicationSets: reading them, and the one way from a request to a set through the caller's rights.
 
+mod deleted;
 mod edit;
 mod watch;
 
@@ -8,7 +9,7 @@ use tiphys_cluster::{Collection, Refusal};
 use tiphys_object::Fields;
 use tiphys_spec::{LabelSelector, names};
 
-pub(crate) use self::watch::LatelyDeleted;
+pub(crate) use self::deleted::LatelyDeleted;
 use super::applications::access::is_name;
 use super::events;
 use crate::call::{Answer, Call, Handlers, handlers};
@@ -63,9 +64,11 @@ fn can_exist(call: &Call, place: [&str; 2]) -> bool {
 /// on, only for a caller who would be allowed in some project.
 async fn stored(call: &Call, action: &str) -> Result<Value, Status> {
     let place @ [namespace, name] = [or_home(call, call.text("appsetNamespace")), call.text("name")];
-    let config = call.engine().config();
-    let mut projects = config.projects.keys().map(|name| name.as_str()).chain(["*"]);
-    let has_rights = projects.any(|project| allows_in(call, action, project, place));
+    let has_rights = || {
+        let config = call.engine().config();
+        let mut projects = config.projects.keys().map(|name| name.as_str()).chain(["*"]);
+        projects.any(|project| allows_in(call, action, project, place))
+    };
     let found = match can_exist(call, place) {
         true => call.engine().client().get(&collection(namespace), name).await,
         false => Ok(None),
@@ -73,43 +76,45 @@ async fn stored(call: &Call, action: &str) -> Result<Value, Status> {
     match found {
         Ok(Some(set)) if allows(call, action, &set) => Ok(set),
         Ok(Some(set)) if allows(call, "get", &set) => Err(Status::denied()),
-        _ if !has_rights => Err(Status::denied()),
+        _ if !has_rights() => Err(Status::denied()),
         Ok(_) => Err(Code::NotFound.because(format!("applicationsets.argoproj.io {name:?} not found"))),
         Err(error) => Err(error.into()),
     }
 }
 
-/// What a list or a watch is limited to, the caller's rights included.
-fn filter(call: &Call) -> Result<impl Fn(&Call, &Value) -> bool + use<>, Status> {
-    call.check_filters()?;
-    let selector =
-        LabelSelector::parse(call.text("selector")).map_err(|why| Status::invalid(format!("selector: {why}")))?;
-    Ok(move |call: &Call, set: &Value| {
-        let is = |field: &str, actual: &str| ["", actual].contains(&call.text(field));
-        let ([namespace, name], projects) = (place(set), Vec::from_iter(call.texts("projects")));
-        // List and Watch spell it differently.
-        is("appsetNamespace", namespace)
-            && is("appSetNamespace", namespace)
-            && is("name", name)
-            && (projects.is_empty() || projects.contains(&project(set)))
-            && selector.matches(&set["metadata"]["labels"])
-            && call.engine().has_sets_in(namespace)
-            && allows(call, "get", set)
-    })
+/// Whether a list or a watch has the set, going by its filters and the caller's rights.
+fn admits(call: &Call, selector: &LabelSelector, set: &Value) -> bool {
+    let is = |field: &str, actual: &str| ["", actual].contains(&call.text(field));
+    let ([namespace, name], projects) = (place(set), Vec::from_iter(call.texts("projects")));
+    // List and Watch spell it differently.
+    is("appsetNamespace", namespace)
+        && is("appSetNamespace", namespace)
+        && is("name", name)
+        && (projects.is_empty() || projects.contains(&project(set)))
+        && selector.matches(&set["metadata"]["labels"])
+        && call.engine().has_sets_in(namespace)
+        && allows(call, "get", set)
+}
+
+/// A set or one of its Applications, as a tree and a status name it.
+fn reference(kind: &str, [namespace, name]: [&str; 2]) -> Value {
+    let (group, version) = tiphys_object::split_api_version(names::API_VERSION);
+    json!({"group": group, "version": version, "kind": kind, "namespace": namespace, "name": name})
 }
 
 async fn list(call: Call) -> Answer {
-    let (admits, engine) = (filter(&call)?, call.engine());
+    let (selector, engine) = (call.checked_selector()?, call.engine());
     let sets = collection(if engine.parameters().sets.namespaces.is_empty() { engine.namespace() } else { "" });
     let mut found = Vec::new();
-    let mut keep = |json: &str| found.extend(serde_json::from_str::<Value>(json).ok().filter(|set| admits(&call, set)));
+    let mut keep =
+        |json: &str| found.extend(serde_json::from_str::<Value>(json).ok().filter(|set| admits(&call, &selector, set)));
     let version = match engine.client().pages(&sets, &mut keep).await {
         // The cluster has no CRD for them.
         Err(error) if error.refusal == Refusal::NotFound => String::new(),
         listed => listed?,
     };
     found.sort_by(|one, other| place(one)[1].cmp(place(other)[1]));
-    Ok(json!({"metadata": {"resourceVersion": version}, "items": found}).into())
+    Ok(Value::from_iter([("metadata", json!({"resourceVersion": version})), ("items", found.into())]).into())
 }
 
 async fn get(call: Call) -> Answer {
@@ -124,14 +129,10 @@ async fn list_events(call: Call) -> Answer {
 async fn tree(call: Call) -> Answer {
     let set = stored(&call, "get").await?;
     let [namespace, name] = place(&set);
-    let reference = |kind: &str, name: &str| {
-        let (group, version) = tiphys_object::split_api_version(names::API_VERSION);
-        json!({"group": group, "version": version, "kind": kind, "namespace": namespace, "name": name})
-    };
-    let mut parent = reference("ApplicationSet", name);
+    let mut parent = reference("ApplicationSet", [namespace, name]);
     parent["uid"] = set["metadata"]["uid"].clone();
     let node = |member: &Value| {
-        let mut node = reference("Application", member.text(&["name"]));
+        let mut node = reference("Application", [namespace, member.text(&["name"])]);
         node["parentRefs"] = json!([parent]);
         member.get("health").into_iter().for_each(|health| node["health"] = health.clone());
         node

@@ -8,17 +8,11 @@ use tiphys_object::{Fields, GroupKind};
 use tiphys_spec::{IgnoreRule, IgnoreStatus, Settings, TrackingMethod};
 
 use super::applications::access::uses_applications;
+use super::shapes::without_zeros;
 use crate::call::{Answer, Call, Handlers, handlers};
 use crate::login::{Caller, State};
 
 pub(super) const HANDLERS: Handlers = handlers!("cluster.SettingsService": Get => get, GetPlugins => plugins);
-
-/// Leaves out of a message the fields that Argo CD's REST leaves out.
-pub(super) fn without_zeros(mut message: Value) -> Value {
-    let zeros = [json!(null), json!(false), json!(0), json!(""), json!([]), json!({})];
-    message.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !zeros.contains(value)));
-    message
-}
 
 async fn get(call: Call) -> Answer {
     let state = call.api.login.informed_state().await?;

@@ -1,22 +1,19 @@
-//! The Secrets and ConfigMaps behind repositories, clusters and keys.
+//! The Secrets behind repositories and clusters.
 //!
 //! They are read from the engine's configuration. A write replaces only the version that the caller was judged on, and
 //! returns once the engine has seen it.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tiphys_cluster::Collection;
-use tiphys_engine::{Attempt, Config, Engine, text_map};
+use tiphys_engine::{Attempt, Config, Engine};
 use tiphys_object::{Fields, redact};
 use tiphys_spec::{Diverted, SecretRecord, names};
 
-use crate::status::{Code, Conflicts, Status};
+use crate::status::{Code, Status};
 
 const CATCH_UP: Duration = Duration::from_secs(5);
-
-pub(super) type Texts = BTreeMap<String, String>;
 
 impl From<Diverted> for Status {
     fn from(error: Diverted) -> Self {
@@ -35,10 +32,6 @@ pub(super) fn check_place(field: &str, address: &str, project: &str) -> Result<(
         return Err(Status::invalid(format!("{field} must be an address on one line")));
     }
     if project.contains('/') { Err(Status::invalid("project is not a project's name")) } else { Ok(()) }
-}
-
-pub(super) fn list_of(items: impl IntoIterator<Item = Value>) -> Value {
-    json!({"metadata": {}, "items": Value::from_iter(items)})
 }
 
 pub(super) fn connection_state(attempt: Option<&Attempt>, otherwise: &str) -> Value {
@@ -78,7 +71,7 @@ fn secrets(engine: &Engine) -> Collection {
     Collection::new("v1", "secrets", engine.namespace())
 }
 
-async fn catch_up(engine: &Engine, has_arrived: impl Fn(&Config) -> bool) {
+pub(super) async fn catch_up(engine: &Engine, has_arrived: impl Fn(&Config) -> bool) {
     let mut config = engine.follow_config();
     let _ = tokio::time::timeout(CATCH_UP, async { config.wait_for(|it| has_arrived(it)).await.is_ok() }).await;
 }
@@ -125,50 +118,4 @@ pub(super) async fn remove(engine: &Engine, record: &SecretRecord) -> Result<(),
     engine.client().delete_exactly(&secrets(engine), &record.name, uid, version).await?;
     catch_up(engine, |config| !config.secrets.contains_key(&*record.name)).await;
     Ok(())
-}
-
-/// Changes a ConfigMap with authorities, host keys or signing keys, and makes it if it is absent.
-///
-/// `edit` gives the new `data` and an outcome. It is asked again if somebody else writes meanwhile.
-pub(super) async fn edit_trusted<T, F: Future<Output = Result<(Texts, T), Status>>>(
-    engine: &Engine,
-    name: &str,
-    edit: impl Fn(Texts) -> F,
-) -> Result<T, Status> {
-    let (client, config_maps) = (engine.client(), Collection::new("v1", "configmaps", engine.namespace()));
-    let mut conflicts = Conflicts::over(name);
-    loop {
-        let stored = client.get(&config_maps, name).await?;
-        let before = stored.as_ref().map(|it| text_map(&it["data"])).unwrap_or_default();
-        let (data, outcome) = edit(before.clone()).await?;
-        let written = match stored {
-            _ if data == before => return Ok(outcome),
-            Some(it) => {
-                let version = it.text(&["metadata", "resourceVersion"]);
-                client.edit(&config_maps, name, version, &[("/data", json!(data))]).await.map(drop)
-            }
-            None => {
-                let metadata =
-                    json!({"name": name, "labels": {"app.kubernetes.io/name": name, names::PART_OF: "argocd"}});
-                let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data});
-                client.create(&config_maps, &object).await
-            }
-        };
-        match written {
-            _ if conflicts.met(&written)? => continue,
-            written => written?,
-        }
-        // Another's later write may be the first that the engine sees.
-        catch_up(engine, |config| has_changes(&config.trusted(name), &before, &data)).await;
-        return Ok(outcome);
-    }
-}
-
-/// Whether every line that `after` adds to `before` is in `now`, and none that it removes.
-fn has_changes(now: &Texts, before: &Texts, after: &Texts) -> bool {
-    fn lines(data: &Texts) -> std::collections::BTreeSet<(&str, &str)> {
-        data.iter().flat_map(|(key, text)| text.lines().map(move |line| (&**key, line))).collect()
-    }
-    let (now, before, after) = (lines(now), lines(before), lines(after));
-    after.symmetric_difference(&before).all(|line| now.contains(line) == after.contains(line))
 }

@@ -20,7 +20,7 @@ use tokio::time::timeout;
 use super::{BODY_PATIENCE, host, text};
 use crate::api::Api;
 use crate::call::{Answer, Call, Handler, Message, Reply};
-use crate::login::Caller;
+use crate::login::{Caller, token_in_header};
 use crate::services::applications::access::Named;
 use crate::status::{Code, Status};
 use crate::{paging, services};
@@ -98,8 +98,7 @@ pub(super) async fn dispatch(
 /// Another site can make a browser send cookies, but not a token's header, and JSON only with its origin named.
 fn check_browser(parts: &Parts) -> Result<(), Failure> {
     let headers = &parts.headers;
-    let is_bearer = text(headers, header::AUTHORIZATION).strip_prefix("Bearer ").is_some();
-    if parts.method.is_safe() || is_bearer || !text(headers, "token").is_empty() {
+    if parts.method.is_safe() || token_in_header(headers).is_some() {
         return Ok(());
     }
     let is_ours = match (text(headers, "sec-fetch-site"), text(headers, header::ORIGIN)) {

@@ -98,12 +98,18 @@ fn decode(method: &Method, mut body: &[u8], encoding: &str, limit: usize) -> Res
 }
 
 fn encode(method: &Method, message: Message, gzip: bool) -> Result<Bytes, Status> {
-    let value = match message {
-        Message::Value(value) => value,
-        Message::Text(text) => serde_json::from_slice(&text).map_err(|error| Code::Internal.because(error))?,
-    };
     let mut content = Vec::new();
-    method.reply.encode(&value, &mut content);
+    match message {
+        Message::Value(value) => method.reply.encode(&value, &mut content),
+        // Protobuf reads messages in a row as one, so no more than one item is ever parsed.
+        Message::List { rest, items } => {
+            for text in items {
+                let item: Value = serde_json::from_slice(&text).map_err(|error| Code::Internal.because(error))?;
+                method.reply.encode(&Value::from_iter([("items", vec![item])]), &mut content);
+            }
+            method.reply.encode(&rest, &mut content);
+        }
+    }
     if !gzip || content.len() < COMPRESS_ABOVE.into() {
         return Ok(frame(PLAIN, &content));
     }

@@ -16,12 +16,13 @@ use tiphys_wire::{Method, NoRoute};
 use super::dispatch::{Failure, Messages, dispatch};
 use super::text;
 use crate::api::Api;
-use crate::call::{Message, Reply};
+use crate::call::{Message, Reply, Texts};
 use crate::status::{Code, Status};
 
 const JSON: &str = "application/json";
 const EVENTS: &str = "text/event-stream";
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
+const PIECES_IN_A_CHUNK: usize = 64;
 
 pub(super) async fn openapi(State(api): State<Arc<Api>>) -> Response {
     whole(Message::Value(tiphys_wire::openapi(env!("CARGO_PKG_VERSION"), &api.root_path)))
@@ -73,15 +74,30 @@ pub(super) fn failure(failure: &Failure) -> Response {
 }
 
 fn whole(message: Message) -> Response {
-    ([(header::CONTENT_TYPE, JSON)], bytes(message)).into_response()
+    let body = match message {
+        Message::Value(_) => bytes(message).into(),
+        Message::List { rest, items } => {
+            let chunks = stream::iter(pieces(&rest, items)).ready_chunks(PIECES_IN_A_CHUNK);
+            Body::from_stream(chunks.map(|pieces| Ok::<_, Infallible>(pieces.concat())))
+        }
+    };
+    ([(header::CONTENT_TYPE, JSON)], body).into_response()
 }
 
 fn bytes(message: Message) -> Vec<u8> {
     match message {
         Message::Value(Value::Null) => b"{}".to_vec(),
         Message::Value(value) => serde_json::to_vec(&value).unwrap_or_default(),
-        Message::Text(text) => text,
+        Message::List { rest, items } => Vec::from_iter(pieces(&rest, items)).concat(),
     }
+}
+
+/// The text of a [`Message::List`].
+fn pieces(rest: &Value, items: Texts) -> impl Iterator<Item = Vec<u8>> + use<> {
+    let fields = rest.as_object().into_iter().flatten().map(|(name, value)| format!("{}:{value},", json!(name)));
+    let opening = format!(r#"{{{}"items":["#, fields.collect::<String>());
+    let items = items.enumerate().flat_map(|(position, item)| [Vec::from_iter((position > 0).then_some(b',')), item]);
+    [opening.into_bytes()].into_iter().chain(items).chain([b"]}".to_vec()])
 }
 
 fn streamed(messages: Messages, as_events: bool) -> Response {

@@ -1,10 +1,9 @@
 //! The one way from a request to an Application, through the caller's rights.
 
-use serde_json::json;
 use tiphys_cluster::Collection;
 use tiphys_engine::{Stored, View};
 use tiphys_object::Fields;
-use tiphys_spec::{ApplicationSpec, ApplicationStatus, names};
+use tiphys_spec::names;
 
 use crate::call::Call;
 use crate::login::Rights;
@@ -26,19 +25,11 @@ pub(crate) fn uses_applications(call: &Call) -> bool {
         || engine.applications().iter().any(|stored| may_see(call, &rights, stored))
 }
 
-pub(crate) fn spec_of(stored: &Stored) -> Result<ApplicationSpec, Status> {
-    tiphys_spec::parse(&stored.object()["spec"]).map_err(|error| unplannable(format!("spec.{error}")))
-}
-
-pub(crate) fn status_of(stored: &Stored) -> ApplicationStatus {
-    tiphys_spec::parse(&stored.object()["status"]).unwrap_or_default()
-}
-
 pub(crate) fn may_see(call: &Call, rights: &Rights, stored: &Stored) -> bool {
     rights.allows(RESOURCE, "get", &rbac_name(call, stored))
 }
 
-pub(super) fn collection(namespace: &str) -> Collection {
+pub(crate) fn collection(namespace: &str) -> Collection {
     Collection::new(names::API_VERSION, "applications", namespace)
 }
 
@@ -99,10 +90,7 @@ impl Call {
         if let Some(stored) = found.filter(|it| projects.is_empty() || projects.contains(&it.project())) {
             return self.require(RESOURCE, action, &rbac_name(self, &stored)).map(|()| stored);
         }
-        let is_allowed_in = |project: &&str| {
-            let supposed = json!({"metadata": {"namespace": namespace, "name": name}, "spec": {"project": project}});
-            self.allows(RESOURCE, action, &rbac_name(self, &self.engine().draft(supposed)))
-        };
+        let is_allowed_in = |project: &&str| self.allows(RESOURCE, action, &self.rbac_object(project, namespace, name));
         Err(match !projects.is_empty() && projects.iter().all(is_allowed_in) {
             true => Code::NotFound.because(format!("applications.argoproj.io {name:?} not found")),
             false => Status::denied(),

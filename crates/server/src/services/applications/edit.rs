@@ -82,8 +82,9 @@ pub(super) async fn create(mut call: Call) -> Answer {
     match call.engine().client().create_by_hand(&collection(&namespace), &object, false).await {
         Err(error) if error.refusal == Refusal::Conflict => {}
         created => {
-            let stored = call.engine().learn(created?).await;
-            return announced(&call, &stored, "ResourceCreated", "created application");
+            let created = call.engine().learn(created?).await.object();
+            events::record(&call, &created, "ResourceCreated", "created application");
+            return Ok(created.into());
         }
     }
     call.request["validate"] = false.into();
@@ -188,12 +189,6 @@ fn differences(stored: &Value, mut next: Value) -> Vec<Value> {
 async fn validate(call: &Call, draft: &Stored) -> Result<(), Status> {
     let checked = call.engine().validate(draft, call.request["validate"] != false).await;
     checked.map_err(|why| Status::invalid(format!("application spec for {} is invalid: {why}", draft.name())))
-}
-
-pub(super) fn announced(call: &Call, stored: &Stored, reason: &'static str, message: &str) -> Answer {
-    let object = stored.object();
-    events::record(call, &object, reason, message);
-    Ok(object.into())
 }
 
 /// The steps that give the application the finalizer for the deletion that is asked for, and no rival of it.

@@ -3,8 +3,9 @@
 use serde_json::json;
 use tiphys_engine::Subject;
 
-use super::access::{RESOURCE, rbac_name, spec_of, unplannable};
+use super::access::{RESOURCE, rbac_name, unplannable};
 use super::operate::{NO_ROLLBACK, asked_rollback, asked_sync, pin};
+use super::parts::spec_of;
 use crate::call::{Answer, Call};
 
 pub(super) async fn tree(call: Call) -> Answer {

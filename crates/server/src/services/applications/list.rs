@@ -5,70 +5,15 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tiphys_engine::{Stored, UpdateKind};
 use tiphys_object::Fields;
-use tiphys_spec::{LabelSelector, names, normalize_repo_url};
+use tiphys_spec::names;
 
-use super::access::{collection, may_see};
+use super::access::collection;
+use super::filter::Filter;
 use crate::call::{Answer, Call, Message, Reply};
 use crate::paging::page;
 use crate::status::{Code, Status};
 
 const REFRESH_TIME: Duration = Duration::from_secs(180);
-
-/// What a list or a watch is limited to.
-pub(super) struct Filter {
-    name: String,
-    namespace: String,
-    projects: Vec<String>,
-    selector: Option<LabelSelector>,
-    repo: String,
-}
-
-impl Filter {
-    pub fn of(call: &Call) -> Result<Self, Status> {
-        call.check_filters()?;
-        let selector = Some(call.text("selector")).filter(|text| !text.is_empty()).map(LabelSelector::parse);
-        Ok(Self {
-            name: call.text("name").into(),
-            namespace: call.text("appNamespace").into(),
-            projects: call.named().projects.into_iter().map(String::from).collect(),
-            selector: selector.transpose().map_err(|why| Status::invalid(format!("selector: {why}")))?,
-            repo: call.text("repo").into(),
-        })
-    }
-
-    /// A name stands for one application, which is in the controller's namespace unless another is given.
-    pub fn of_watch(call: &Call) -> Result<Self, Status> {
-        let mut filter = Self::of(call)?;
-        if !filter.name.is_empty() {
-            filter.namespace = call.named().namespace.into();
-        }
-        Ok(filter)
-    }
-
-    pub fn admits(&self, stored: &Stored) -> bool {
-        let is = |wanted: &str, actual: &str| wanted.is_empty() || wanted == actual;
-        let labels = || serde_json::from_str::<Value>(stored.summary()).unwrap_or_default()["labels"].take();
-        let uses_repo = || {
-            let spec = stored.object()["spec"].take();
-            let mut sources = spec.items(&["sources"]).iter().chain([&spec["source"]]);
-            sources.any(|source| normalize_repo_url(source.text(&["repoURL"])) == normalize_repo_url(&self.repo))
-        };
-        is(&self.name, stored.name())
-            && is(&self.namespace, stored.namespace())
-            && (self.projects.is_empty() || self.projects.iter().any(|project| project == stored.project()))
-            && self.selector.as_ref().is_none_or(|selector| selector.matches(&labels()))
-            && (self.repo.is_empty() || uses_repo())
-    }
-
-    /// The applications that it admits and that the caller may see, by name.
-    pub fn visible(&self, call: &Call) -> Vec<Stored> {
-        let rights = call.api.login.rights(&call.caller);
-        let mut found = call.engine().applications();
-        found.retain(|stored| may_see(call, &rights, stored) && self.admits(stored));
-        found.sort_unstable_by(|a, b| (a.name(), a.namespace()).cmp(&(b.name(), b.namespace())));
-        found
-    }
-}
 
 pub(super) async fn list(call: Call) -> Answer {
     let found = Filter::of(&call)?.visible(&call);
@@ -76,25 +21,19 @@ pub(super) async fn list(call: Call) -> Answer {
     let (found, cursor) = page(&call.request, found, |stored| format!("{} {}", stored.name(), stored.namespace()))?;
     let mut metadata = json!({"resourceVersion": version.to_string()});
     cursor.into_iter().for_each(|cursor| metadata["continue"] = cursor.into());
-    let fields = Some(call.text("fields")).filter(|fields| !fields.is_empty());
-    let mut frame = json!({"metadata": metadata, "items": []});
-    if let Some(fields) = fields {
-        frame = select(frame, fields);
+    let fields = Some(call.text("fields").to_owned()).filter(|fields| !fields.is_empty());
+    let mut rest = json!({"metadata": metadata, "items": []});
+    if let Some(fields) = &fields {
+        rest = select(rest, fields);
     }
-    if frame["items"].is_null() {
-        return Ok(frame.into());
+    if rest.pull(&["items"]).is_none() {
+        return Ok(rest.into());
     }
-    let metadata = frame.get("metadata").map(|metadata| format!(r#""metadata":{metadata},"#)).unwrap_or_default();
-    let mut text = format!(r#"{{{metadata}"items":["#).into_bytes();
-    for (position, stored) in found.iter().enumerate() {
-        text.extend((position > 0).then_some(b','));
-        text.extend(match fields {
-            Some(fields) => select(Value::from_iter([("items", stored.object())]), fields)["items"].to_string().into(),
-            None => stored.json(),
-        });
-    }
-    text.extend(b"]}");
-    Ok(Reply::One(Message::Text(text)))
+    let text = move |stored: Stored| match &fields {
+        Some(fields) => select(Value::from_iter([("items", stored.object())]), fields)["items"].to_string().into(),
+        None => stored.json(),
+    };
+    Ok(Reply::One(Message::List { rest, items: Box::new(found.into_iter().map(text)) }))
 }
 
 /// `value` with only the dotted paths in `fields` or, if that starts with a minus, without them.

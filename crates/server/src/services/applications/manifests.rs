@@ -8,9 +8,11 @@ use sha2::{Digest, Sha256};
 use tiphys_engine::{Manifests, Reading, Subject, View};
 use tiphys_object::{Fields, ObjectKey, Packed, is_secret, mask};
 use tiphys_plan::{Action, Entry, Live, Reference, State};
+use tiphys_spec::names;
 
-use super::access::{spec_of, unplannable};
+use super::access::unplannable;
 use super::operate::asked_sync;
+use super::parts::spec_of;
 use crate::call::{Answer, Call};
 use crate::status::Status;
 
@@ -44,7 +46,7 @@ async fn listed(mut view: View, subject: Subject<'_>) -> Answer {
         mask(&mut [&mut manifest], sensitive);
         manifest.to_string()
     });
-    let mut reply = json!({"manifests": texts.collect::<Value>()});
+    let mut reply = Value::from_iter([("manifests", texts.collect::<Value>())]);
     if let ([revision], [tool]) = (&revisions[..], &source_types[..]) {
         (reply["revision"], reply["sourceType"]) = (json!(revision), json!(tool));
     }
@@ -53,28 +55,33 @@ async fn listed(mut view: View, subject: Subject<'_>) -> Answer {
 
 pub(super) async fn managed(call: Call) -> Answer {
     let mut view = call.view(&call.application("get")?).await?;
-    let manifests = view.manifests(Subject::Current).await.map_err(unplannable)?;
+    let (policy, manifests) = (view.policy().clone(), view.manifests(Subject::Current).await.map_err(unplannable)?);
+    let is_kept_in_list = |entry: &Entry| matches!(entry.action, Action::Hold(_)) && call.text("name").is_empty();
     let is_wanted = |entry: &Entry| {
         let ObjectKey { kind, namespace, name } = &entry.key;
         let asked = [("group", &kind.group), ("kind", &kind.kind), ("namespace", namespace), ("name", name)];
-        // Clients show whatever has no target as a deletion.
-        let is_shown = !matches!(entry.action, Action::Hold(_)) || !call.text("name").is_empty();
+        let is_shown = !is_kept_in_list(entry) || entry.visible(&policy).is_some();
         is_resource(entry) && is_shown && asked.iter().all(|(field, value)| ["", value].contains(&call.text(field)))
     };
-    let readings = known(view.compare(&manifests, is_wanted).await)?;
-    let item = |Reading { entry, comparison: it }: Reading| {
+    let item = |reading| {
+        let Reading { entry, comparison: mut it } = known(reading)?;
+        // The stock CLI's diff shows whatever has no target as a deletion, unless it takes it for a hook.
+        for state in [&mut it.before, &mut it.after].into_iter().filter(|_| is_kept_in_list(&entry)) {
+            state.put(&["metadata", "annotations", names::HOOK], "Kept".into());
+        }
         let states = [
             ("targetState", it.target),
             ("liveState", it.live),
             ("normalizedLiveState", it.before),
             ("predictedLiveState", it.after),
         ];
-        match view.policy().permit(&entry.key) {
+        Ok(match policy.permit(&entry.key) {
             Ok(()) => item(&entry.key, entry.live.as_deref(), it.modified, states),
             Err(_) => item(&entry.key, None, false, states),
-        }
+        })
     };
-    Ok(json!({"items": readings.into_iter().map(item).collect::<Value>()}).into())
+    let items: Result<Value, Status> = view.compare(&manifests, is_wanted).await.map(item).collect();
+    Ok(Value::from_iter([("items", items?)]).into())
 }
 
 /// Compares the client's manifests with the objects as they are now, whatever it says of those.
@@ -105,25 +112,27 @@ pub(super) async fn diff(call: Call) -> Answer {
         let is_asked_for = entry.target.is_some() || places.contains_key(&entry.key);
         is_resource(entry) && is_asked_for && !forbidden.contains(&entry.key)
     };
-    let readings = known(view.compare(&manifests, is_wanted).await)?;
+    let readings = view.compare(&manifests, is_wanted).await;
     let placed = |key: &ObjectKey, live: Option<&Live>, modified, before, after| {
         let place = places.get(key).copied().unwrap_or(usize::MAX);
         (place, item(key, live, modified, [("liveState", before), ("targetState", after)]))
     };
-    let compared = readings.into_iter().map(|Reading { entry, comparison: it }| {
+    let compared = readings.map(|reading| {
+        let Reading { entry, comparison: it } = known(reading)?;
         let is_foreign = entry.live.as_ref().is_some_and(|live| live.instance() != Some(&policy.instance));
         // Naming an object is no way to read it.
-        match is_foreign && current.get(&entry.key).is_none() {
+        Ok(match is_foreign && current.get(&entry.key).is_none() {
             true => placed(&entry.key, None, true, Value::Null, it.target),
             false => placed(&entry.key, entry.live.as_deref(), it.modified, it.before, it.after),
-        }
+        })
     });
     let silent = forbidden.iter().map(|key| placed(key, None, false, Value::Null, Value::Null));
-    let mut items = Vec::from_iter(compared.chain(silent));
+    let mut items = compared.chain(silent.map(Ok)).collect::<Result<Vec<_>, Status>>()?;
     // The CLI pairs the items with its own by position.
     items.sort_by_key(|(place, _)| *place);
-    let items = Vec::from_iter(items.into_iter().map(|(_, item)| item));
-    Ok(json!({"modified": items.iter().any(|item| item["modified"] == true), "items": items}).into())
+    let modified = items.iter().any(|(_, item)| item["modified"] == true);
+    let items: Value = items.into_iter().map(|(_, item)| item).collect();
+    Ok(Value::from_iter([("modified", modified.into()), ("items", items)]).into())
 }
 
 fn is_resource(entry: &Entry) -> bool {
@@ -131,12 +140,11 @@ fn is_resource(entry: &Entry) -> bool {
 }
 
 /// An object that cannot be read would look like one that is to be created.
-fn known(readings: Vec<Reading>) -> Result<Vec<Reading>, Status> {
-    let unseen = readings.iter().find_map(|Reading { entry, .. }| match &entry.state {
-        State::Unknown(why) if entry.live.is_none() => Some(why.to_string()),
-        _ => None,
-    });
-    unseen.map_or(Ok(readings), |why| Err(unplannable(why)))
+fn known(reading: Reading) -> Result<Reading, Status> {
+    match &reading.entry.state {
+        State::Unknown(why) if reading.entry.live.is_none() => Err(unplannable(why.to_string())),
+        _ => Ok(reading),
+    }
 }
 
 fn item(

@@ -9,9 +9,11 @@ use tiphys_spec::{
     SyncStrategy, SyncWindow, WindowVerdict,
 };
 
-use super::access::{RESOURCE, rbac_name, spec_of, status_of, unplannable};
-use super::edit::{announced, put, remove, rewrite};
+use super::access::{RESOURCE, rbac_name, unplannable};
+use super::edit::{put, remove, rewrite};
+use super::parts::{spec_of, status_of};
 use crate::call::{Answer, Call};
+use crate::services::events;
 use crate::status::{Code, Status};
 
 /// The sync that a request describes, with the application's options unless it has its own.
@@ -176,7 +178,7 @@ pub(super) async fn terminate(call: Call) -> Answer {
             _ => Err(Status::invalid("Unable to terminate operation. No operation is in progress")),
         }
     });
-    announced(&call, &stored.await?, "ResourceUpdated", "terminated running operation")?;
+    events::record(&call, &stored.await?.object(), "ResourceUpdated", "terminated running operation");
     Ok(json!({}).into())
 }
 

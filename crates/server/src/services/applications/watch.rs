@@ -6,12 +6,12 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use futures::stream::try_unfold;
-use serde_json::json;
+use serde_json::{Value, json};
 use tiphys_engine::{Stored, Subscription, Update, UpdateKind};
 use tiphys_object::Digest;
 
 use super::access::{Named, may_see};
-use super::list::Filter;
+use super::filter::Filter;
 use crate::call::{Answer, Call, Message, Reply};
 use crate::status::{Code, Status};
 
@@ -58,7 +58,10 @@ pub(super) async fn applications(call: Call) -> Answer {
             UpdateKind::Modified => ("MODIFIED", call.engine().with_health(&application).await),
             UpdateKind::Deleted => ("DELETED", application.object()),
         };
-        Ok(Some((Message::Value(json!({"type": kind, "application": object})), (call, filter, opening, news))))
+        Ok(Some((
+            Message::Value(Value::from_iter([("type", kind.into()), ("application", object)])),
+            (call, filter, opening, news),
+        )))
     })))
 }
 
@@ -107,13 +110,13 @@ pub(super) async fn summaries(call: Call) -> Answer {
             }
         }
         let following = Some((call.engine().subscribe(), call.api.login.changed().boxed()));
-        Ok(Some((summary_message(r#""reset":true"#, &filter.visible(&call)), (call, following))))
+        Ok(Some((summary_message(json!({"reset": true}), filter.visible(&call)), (call, following))))
     })))
 }
 
 fn changes(call: &Call, filter: &Filter, updates: impl Iterator<Item = Update>) -> Option<Message> {
     let rights = call.api.login.rights(&call.caller);
-    let is_shown = |stored: &Stored| may_see(call, &rights, stored) && filter.admits(stored);
+    let is_shown = |stored: &Stored| filter.admits(stored) && may_see(call, &rights, stored);
     let mut latest: BTreeMap<String, Option<Stored>> = BTreeMap::new();
     for Update { kind, application: stored, before } in updates {
         let now = Some(&stored).filter(|stored| kind != UpdateKind::Deleted && is_shown(stored));
@@ -123,10 +126,9 @@ fn changes(call: &Call, filter: &Filter, updates: impl Iterator<Item = Update>) 
     }
     let removed = Vec::from_iter(latest.iter().filter(|(_, stored)| stored.is_none()).map(|(name, _)| name));
     let items = Vec::from_iter(latest.values().flatten().cloned());
-    (!latest.is_empty()).then(|| summary_message(&format!(r#""removed":{}"#, json!(removed)), &items))
+    (!latest.is_empty()).then(|| summary_message(json!({"removed": removed}), items))
 }
 
-fn summary_message(head: &str, items: &[Stored]) -> Message {
-    let items = Vec::from_iter(items.iter().map(Stored::summary)).join(",");
-    Message::Text(format!(r#"{{{head},"items":[{items}]}}"#).into_bytes())
+fn summary_message(rest: Value, items: Vec<Stored>) -> Message {
+    Message::List { rest, items: Box::new(items.into_iter().map(|stored| stored.summary().into())) }
 }

@@ -6,11 +6,12 @@ use tiphys_auth::{Invalid, Project};
 use tiphys_cluster::Refusal;
 use tiphys_engine::Stored;
 use tiphys_object::Fields;
-use tiphys_spec::{ApplicationSpec, Destination, ProjectSpec, names, without_login};
+use tiphys_spec::{Destination, ProjectSpec, names, without_login};
 
 use super::{RESOURCE, collection, complete, globals, is_name, read, shown, typed};
 use crate::call::{Answer, Call};
 use crate::login::State;
+use crate::services::applications::parts::spec_of;
 use crate::services::events;
 use crate::status::{Code, Conflicts, Status};
 
@@ -156,7 +157,7 @@ fn applications(call: &Call, project: &str) -> impl Iterator<Item = Stored> {
 fn spare_applications(call: &Call, name: &str, before: &ProjectSpec, after: &ProjectSpec) -> Result<(), Status> {
     let (config, mut sources, mut destinations) = (call.engine().config(), 0, 0);
     let loses = |admits: &dyn Fn(&ProjectSpec) -> bool| usize::from(admits(before) && !admits(after));
-    for spec in applications(call, name).flat_map(|it| tiphys_spec::parse::<ApplicationSpec>(&it.object()["spec"])) {
+    for spec in applications(call, name).flat_map(|it| spec_of(&it)) {
         sources += loses(&|project| project.admits_sources(name, spec.sources(), &config.repositories).is_ok());
         if let Ok(cluster) = config.cluster(&spec.destination) {
             destinations += loses(&|project| project.admits(&spec, None, &cluster).is_ok());

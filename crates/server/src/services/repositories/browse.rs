@@ -9,7 +9,7 @@ use tiphys_spec::{ApplicationSpec, ApplicationStatus, RepositoryEntry, Source};
 use super::{RESOURCE, entries_for, rbac_name, reach};
 use crate::call::{Answer, Call};
 use crate::services::applications::access::RESOURCE as APPLICATIONS;
-use crate::services::applications::access::{spec_of, status_of};
+use crate::services::applications::parts::{spec_of, status_of};
 use crate::services::revisions::unreadable;
 use crate::services::storage::scoped;
 use crate::status::Status;
@@ -62,7 +62,7 @@ impl<'a> Asker<'a> {
         let project = Some(call.text("appProject")).filter(|it| !it.is_empty()).unwrap_or("default");
         let metadata = json!({"namespace": namespace, "name": name});
         let supposed = call.engine().draft(json!({"metadata": metadata, "spec": {"project": project}}));
-        let rbac_name = crate::services::applications::access::rbac_name(call, &supposed);
+        let rbac_name = call.rbac_object(project, namespace, name);
         Self { namespace, name, project, instance: supposed.instance().into(), rbac_name }
     }
 

@@ -6,7 +6,7 @@ use tiphys_appset::Set;
 use tiphys_object::Fields;
 use tiphys_spec::{ApplicationSetSpec, names};
 
-use super::{allows, allows_in, can_exist, collection, or_home, place, project, stored};
+use super::{allows, allows_in, can_exist, collection, or_home, place, project, reference, stored};
 use crate::call::{Answer, Call};
 use crate::services::events;
 use crate::status::{Code, Conflicts, Status};
@@ -53,11 +53,7 @@ pub(super) async fn generate(call: Call) -> Answer {
 pub(super) async fn create(call: Call) -> Answer {
     let mut wanted = admit(&call, "applicationset")?;
     if call.flag("dryRun") {
-        let (group, version) = tiphys_object::split_api_version(names::API_VERSION);
-        let entry = |it: &Value| {
-            let [namespace, name] = place(it);
-            json!({"group": group, "version": version, "kind": "Application", "namespace": namespace, "name": name})
-        };
+        let entry = |it: &Value| reference("Application", place(it));
         wanted["status"] = json!({"resources": preview(&call, &wanted).await?.iter().map(entry).collect::<Value>()});
         return Ok(wanted.into());
     }
