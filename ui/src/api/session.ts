@@ -1,7 +1,7 @@
 import { createContext, use } from 'react';
 import { ApiError, basePath, call, get, v1 } from './http';
-import { askRights } from './rights';
-import type { Named, Settings, User } from './types';
+import { askRights, type Question } from './rights';
+import type { Named, Settings, Summary, User } from './types';
 
 export interface Session {
   user: User;
@@ -42,3 +42,9 @@ export const useSession = () => use(SessionContext);
 export function rbacName(settings: Settings, { name, namespace }: Named, project = 'default') {
   return namespace === settings.controllerNamespace ? `${project}/${name}` : `${project}/${namespace}/${name}`;
 }
+
+export const syncQuestion = (settings: Settings, app: Summary): Question => ({
+  resource: 'applications',
+  action: 'sync',
+  subresource: rbacName(settings, app, app.project),
+});

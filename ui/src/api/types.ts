@@ -57,7 +57,6 @@ export interface Summary extends Named {
   createdAt?: string;
   kept?: number;
   errors?: number;
-  warnings?: number;
   dependsOn?: string[];
   set?: string;
   deleting?: boolean;
@@ -138,7 +137,6 @@ export interface OperationState {
 export interface HistoryEntry extends Revised {
   id?: number;
   deployedAt: string;
-  deployStartedAt?: string;
   source?: Source;
   sources?: Source[];
   initiatedBy?: Initiator;
@@ -148,7 +146,6 @@ export interface Condition {
   type: string;
   status?: string;
   message: string;
-  lastTransitionTime?: string;
 }
 
 export interface Application {
@@ -173,7 +170,6 @@ export interface TreeNode extends Reference {
   info?: { name: string; value?: string }[];
   images?: string[];
   createdAt?: string;
-  resourceVersion?: string;
   networkingInfo?: { externalURLs?: string[] };
 }
 
@@ -287,7 +283,6 @@ export interface ApplicationSet {
   spec: {
     generators?: Record<string, Json>[];
     template?: { spec?: { project?: string } };
-    syncPolicy?: { applicationsSync?: string };
   };
   status?: {
     health?: Health;
@@ -315,7 +310,7 @@ export interface Project {
     clusterResourceBlacklist?: GroupKind[];
     namespaceResourceWhitelist?: GroupKind[];
     namespaceResourceBlacklist?: GroupKind[];
-    roles?: { name: string; description?: string; groups?: string[]; policies?: string[] }[];
+    roles?: { name: string }[];
     syncWindows?: { kind?: string; schedule?: string; duration?: string; timeZone?: string; manualSync?: boolean }[];
   };
 }
@@ -339,7 +334,7 @@ export interface Cluster {
   name?: string;
   namespaces?: string[];
   connectionState?: ConnectionState;
-  info?: { serverVersion?: string; applicationsCount?: number; connectionState?: ConnectionState };
+  info?: { serverVersion?: string; connectionState?: ConnectionState };
 }
 
 export interface Settings {

@@ -4,13 +4,21 @@ import { lazy, Suspense, useState } from 'react';
 import { Link } from 'wouter';
 import { getApplication } from '../api/applications';
 import { Button } from '../kit/Button';
-import { HealthMark, Mark, PHASE, SyncMark } from '../kit/marks';
+import { DELETING, HealthMark, Mark, PHASE, SyncMark } from '../kit/marks';
 import { PageHead } from '../kit/PageHead';
 import { toast, toastFailure } from '../kit/Toasts';
 import { Ago, Facts, Revisions } from '../kit/values';
 import { shortRepository } from '../lib/text';
-import { DELETING } from '../list/items';
-import { automationOf, clusterName, isRunning, owningSet, revisionsOf, setPath, sourcesOf } from '../model/application';
+import {
+  automationOf,
+  clusterName,
+  isRunning,
+  owningSet,
+  placeName,
+  revisionsOf,
+  setPath,
+  sourcesOf,
+} from '../model/application';
 import { DeleteDialog } from '../plan/DeleteDialog';
 import { useAppDenial, useCurrent, useSyncObstacle } from './context';
 
@@ -93,7 +101,7 @@ function Strip() {
             <Revisions of={revisionsOf(app.status?.sync)} />
           </>,
         ],
-        ['Destination', [clusterName(destination), destination.namespace].filter(Boolean).join(' · ')],
+        ['Destination', placeName(clusterName(destination), destination.namespace)],
         [
           'Policy',
           automated

@@ -1,5 +1,4 @@
 import type { Reference, ResourceResult, ResourceStatus, Step } from '../api/types';
-import { groupBy } from '../lib/collections';
 import { keyOf } from '../model/application';
 import { writes } from '../model/plans';
 
@@ -48,5 +47,5 @@ export function stagesOf(results: ResourceResult[], statuses: ResourceStatus[], 
     }
   }
   tasks.sort((a, b) => PHASES.indexOf(a.phase) - PHASES.indexOf(b.phase) || a.wave - b.wave);
-  return [...groupBy(tasks, (task) => `${task.phase} · wave ${task.wave}`)];
+  return [...Map.groupBy(tasks, (task) => `${task.phase} · wave ${task.wave}`)];
 }

@@ -3,7 +3,6 @@ import type { CSSProperties, ReactNode } from 'react';
 import { useCurrent } from '../application/context';
 import { KindIcon } from '../kit/KindIcon';
 import { HEALTH, HealthMark, Mark, STANDING, SyncMark } from '../kit/marks';
-import { groupBy } from '../lib/collections';
 import { number } from '../lib/text';
 import { isIgnored, isUnhealthy, leftoverReason, type Resource } from '../model/resources';
 import { StandingMark } from '../resource/StandingMark';
@@ -54,7 +53,7 @@ function GroupMarks({ members }: { members: Resource[] }) {
     health?.status && HEALTH[health.status],
     standing && STANDING[standing],
   ]);
-  return [...groupBy(looks, (it) => it)].map(
+  return [...Map.groupBy(looks, (it) => it)].map(
     ([of, { length }], index) =>
       of && <Mark key={index} of={of} shape="icon" label={`${number(length)} ${of.label}`} />,
   );

@@ -1,4 +1,3 @@
-import { groupBy } from '../lib/collections';
 import { isDrifted, isUnhealthy, type Resource } from '../model/resources';
 
 /** A graph with more objects than this starts folded. */
@@ -28,7 +27,7 @@ export interface Placed extends Branch {
 }
 
 function gather(siblings: Branch[], parentKey: string, large: boolean): Branch[] {
-  return [...groupBy(siblings, (it) => it.resource?.ref.kind ?? '')].flatMap(([kind, same]) => {
+  return [...Map.groupBy(siblings, (it) => it.resource?.ref.kind ?? '')].flatMap(([kind, same]) => {
     const old =
       kind === 'ReplicaSet' ? same.filter((it) => !it.children.length && !it.troubled && !it.resource?.status) : [];
     const crowded = large && same.length >= CROWD;
@@ -57,7 +56,7 @@ export function grow(all: Resource[], shown: Resource[]): Branch {
       included.add(it);
   }
   const ordered = all.filter((it) => included.has(it));
-  const owned = groupBy(ordered, (it) => it.parent);
+  const owned = Map.groupBy(ordered, (it) => it.parent);
   const large = included.size > LARGE;
   const branchOf = (resource: Resource): Branch => {
     included.delete(resource);

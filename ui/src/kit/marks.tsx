@@ -11,6 +11,7 @@ import {
   Heart,
   HeartCrack,
   LoaderCircle,
+  Trash2,
   Unlink,
   Webhook,
   type LucideIcon,
@@ -30,6 +31,8 @@ export interface Look {
 export const look = (tone: Tone, icon: LucideIcon, label: string): Look => ({ tone, icon, label });
 
 export const UNKNOWN = look('plain', CircleHelp, 'Unknown');
+
+export const DELETING = look('bad', Trash2, 'Deleting');
 
 export const HEALTH: Record<HealthCode, Look> = {
   Healthy: look('good', Heart, 'Healthy'),

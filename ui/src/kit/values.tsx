@@ -9,9 +9,9 @@ import { KindIcon } from './KindIcon';
 const clock = createStore(Date.now());
 setInterval(() => clock.set(Date.now()), 10_000);
 
-export function Ago({ time }: { time?: string | null }) {
+export function Ago({ time, otherwise }: { time?: string | null; otherwise?: string }) {
   const now = useStore(clock);
-  if (!time) return null;
+  if (!time) return otherwise;
   const elapsed = now - Date.parse(time);
   return (
     <time dateTime={time} data-tip={new Date(time).toString()}>
@@ -54,6 +54,12 @@ export const Chips = ({ of }: { of: string[] }) => (
     ))}
   </span>
 );
+
+/** Chips as a value of `Facts`, which leaves out an empty one. */
+export const chips = (texts?: string[]) => (texts?.length ? <Chips of={texts} /> : undefined);
+
+export const labelChips = (labels: Record<string, string> = {}) =>
+  chips(Object.entries(labels).map((it) => it.join('=')));
 
 /** Labelled values. Those that are empty are left out. */
 export function Facts({ of, layout = 'rows' }: { of: [string, ReactNode][]; layout?: 'rows' | 'strip' }) {

@@ -1,14 +1,3 @@
-export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K) {
-  const groups = new Map<K, [T, ...T[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}
-
 /** A copy of `set` that has `item` if `set` has not, and the other way round. */
 export function toggled<T>(set: Iterable<T>, item: T) {
   const copy = new Set(set);

@@ -1,7 +1,7 @@
 import { RefreshCw, Rocket, X } from 'lucide-react';
 import { lazy, Suspense, useState } from 'react';
 import { useDenialOfAll } from '../api/rights';
-import { rbacName, useSession } from '../api/session';
+import { syncQuestion, useSession } from '../api/session';
 import type { Summary } from '../api/types';
 import { Button } from '../kit/Button';
 import { number } from '../lib/text';
@@ -17,15 +17,7 @@ export function BulkBar({ apps, onClear }: { apps: Summary[]; onClear: () => voi
   // The dialogs work on the selection as it was, though a sync may move an application out of the filter.
   const [open, setOpen] = useState<{ what: 'sync' | 'refresh'; apps: Summary[] }>();
   const tooMany = apps.length > MOST_SYNCS && `At most ${MOST_SYNCS} applications can be synced at once.`;
-  const denial = useDenialOfAll(
-    tooMany
-      ? []
-      : apps.map((app) => ({
-          resource: 'applications',
-          action: 'sync',
-          subresource: rbacName(settings, app, app.project),
-        })),
-  );
+  const denial = useDenialOfAll(tooMany ? [] : apps.map((app) => syncQuestion(settings, app)));
   const close = () => setOpen(undefined);
   return (
     <>

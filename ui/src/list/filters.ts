@@ -1,8 +1,8 @@
+import { TriangleAlert } from 'lucide-react';
 import type { Summary } from '../api/types';
 import { HEALTH, look, PHASE, STANDING, SYNC, type Look } from '../kit/marks';
 import { compare, matcher } from '../lib/text';
-import { clusterName, isRunning } from '../model/application';
-import { TriangleAlert } from 'lucide-react';
+import { clusterOf, isRunning } from '../model/application';
 
 export interface Facet {
   /** Its key in the address. Where Argo CD has the filter, this is its name. */
@@ -12,8 +12,6 @@ export interface Facet {
   /** The values in order, if they are fixed. */
   looks?: Record<string, Look>;
 }
-
-export const clusterOf = (app: Summary) => clusterName({ name: app.cluster, server: app.server });
 
 export const FLAGS = {
   syncing: { ...PHASE.Running, label: 'Syncing' },
@@ -33,7 +31,7 @@ export function flagsOf(app: Summary) {
 
 const some = (value?: string) => (value ? [value] : []);
 
-export const FACETS: Facet[] = [
+const FACETS: Facet[] = [
   { key: 'health', label: 'Health', valuesOf: (app) => [app.health ?? 'Unknown'], looks: HEALTH },
   { key: 'sync', label: 'Sync', valuesOf: (app) => [app.sync ?? 'Unknown'], looks: SYNC },
   { key: 'flag', label: 'Attention', valuesOf: flagsOf, looks: FLAGS },
@@ -46,7 +44,7 @@ export const FACETS: Facet[] = [
 
 export const FILTER_KEYS = ['search', 'labels', ...FACETS.map((facet) => facet.key)];
 
-export const chosen = (params: URLSearchParams, key: string) =>
+const chosen = (params: URLSearchParams, key: string) =>
   (params.get(key) ?? '')
     .split(',')
     .map((value) => value.trim())

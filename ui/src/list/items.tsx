@@ -1,19 +1,16 @@
-import { Trash2 } from 'lucide-react';
 import { Link } from 'wouter';
 import type { Summary } from '../api/types';
-import { HealthMark, look, Mark, SyncMark } from '../kit/marks';
+import { DELETING, HealthMark, Mark, SyncMark } from '../kit/marks';
 import { Ago, Facts } from '../kit/values';
 import { plural, shortRepository } from '../lib/text';
-import { applicationPath } from '../model/application';
-import { clusterOf, FLAGS, flagsOf } from './filters';
+import { applicationPath, clusterOf, placeName } from '../model/application';
+import { FLAGS, flagsOf } from './filters';
 
 export interface ItemProps {
   app: Summary;
   selected: boolean;
   onSelect: () => void;
 }
-
-export const DELETING = look('bad', Trash2, 'Deleting');
 
 const Selector = ({ app, selected, onSelect }: ItemProps) => (
   <label className="selector">
@@ -82,10 +79,7 @@ export function Cells(props: ItemProps) {
       </div>
       <TwoLines first={folderOf(app)} second={originOf(app)} />
       <TwoLines first={app.destNamespace} second={clusterOf(app)} />
-      <TwoLines
-        first={app.syncedAt ? <Ago time={app.syncedAt} /> : 'never'}
-        second={app.automated ? 'automated' : 'manual'}
-      />
+      <TwoLines first={<Ago time={app.syncedAt} otherwise="never" />} second={app.automated ? 'automated' : 'manual'} />
     </>
   );
 }
@@ -108,8 +102,8 @@ export function Tile(props: ItemProps) {
         of={[
           ['Project', app.project],
           ['Source', `${folderOf(app)} · ${originOf(app)}`],
-          ['Target', [app.destNamespace, clusterOf(app)].filter(Boolean).join(' · ')],
-          ['Last sync', app.syncedAt ? <Ago time={app.syncedAt} /> : 'never'],
+          ['Target', placeName(clusterOf(app), app.destNamespace)],
+          ['Last sync', <Ago time={app.syncedAt} otherwise="never" />],
         ]}
       />
     </div>

@@ -1,4 +1,14 @@
-import type { Application, Destination, Initiator, Named, Phase, Reference, Revised, Source } from '../api/types';
+import type {
+  Application,
+  Destination,
+  Initiator,
+  Named,
+  Phase,
+  Reference,
+  Revised,
+  Source,
+  Summary,
+} from '../api/types';
 
 export const applicationPath = ({ namespace, name }: Named) =>
   `/applications/${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`;
@@ -30,6 +40,10 @@ export const IN_CLUSTER = 'https://kubernetes.default.svc';
 
 export const clusterName = ({ name, server = '' }: Destination) =>
   name || (server === IN_CLUSTER ? 'in-cluster' : server.replace(/^https:\/\//, ''));
+
+export const clusterOf = (app: Summary) => clusterName({ name: app.cluster, server: app.server });
+
+export const placeName = (cluster: string, namespace?: string) => [cluster, namespace].filter(Boolean).join(' · ');
 
 export const initiatorName = (who?: Initiator) =>
   who?.automated ? 'automated sync' : who?.username || 'an unnamed client';

@@ -17,7 +17,7 @@ export interface Resource {
   parent?: string;
 }
 
-export function standingOf(status: ResourceStatus): Standing {
+function standingOf(status: ResourceStatus): Standing {
   if (status.hook) return 'hook';
   if (status.pruningDisabled) return 'kept';
   if (isIgnored(status)) return 'ignored';

@@ -2,7 +2,7 @@ import { useEffect, useRef, useState } from 'react';
 import { getPlan, sync } from '../api/applications';
 import { messageOf } from '../api/http';
 import { askRights, lacking } from '../api/rights';
-import { rbacName, useSession } from '../api/session';
+import { syncQuestion, useSession } from '../api/session';
 import { idOf } from '../api/summaries';
 import type { Plan, Summary } from '../api/types';
 import { Button } from '../kit/Button';
@@ -61,11 +61,7 @@ export default function BulkSync({ apps, onClose }: { apps: Summary[]; onClose: 
   useEffect(() => {
     const open = new AbortController();
     signal.current = open.signal;
-    const questionOf = (app: Summary) => ({
-      resource: 'applications',
-      action: 'sync',
-      subresource: rbacName(settings, app, app.project),
-    });
+    const questionOf = (app: Summary) => syncQuestion(settings, app);
     const rights = askRights(apps.map(questionOf));
     const plan = async (app: Summary): Promise<Entry> =>
       (await rights)[apps.indexOf(app)]

@@ -4,7 +4,6 @@ import type { FieldChange, Json, Plan, Step, Verb } from '../api/types';
 import { Mark } from '../kit/marks';
 import { Notice } from '../kit/states';
 import { ObjectName, useFirst } from '../kit/values';
-import { groupBy } from '../lib/collections';
 import { capitalised, number, plural } from '../lib/text';
 import { keyOf } from '../model/application';
 import { VERBS } from './verbs';
@@ -14,7 +13,7 @@ const isIdle = (step: Step) => step.action === 'unchanged' || step.action === 's
 
 /** How many objects get each action. */
 export function Tally({ plan }: { plan: Plan }) {
-  const groups = groupBy(
+  const groups = Map.groupBy(
     plan.steps.filter((step) => !isIdle(step)),
     (step) => step.action,
   );

@@ -3,7 +3,6 @@ import { rollBack } from '../api/applications';
 import type { HistoryEntry } from '../api/types';
 import { useCurrent, useSyncObstacle } from '../application/context';
 import { Confirm } from '../kit/Confirm';
-import { Revisions } from '../kit/values';
 import { destroys } from '../model/plans';
 import { PruneCheck } from './PruneCheck';
 import { usePlan } from './usePlan';
@@ -21,7 +20,7 @@ export function RollbackDialog({
   const { id } = useCurrent();
   const [prune, setPrune] = useState(false);
   const historyId = entry.id ?? 0;
-  const { plan, view, unready, confirmed } = usePlan(id, { historyId, prune });
+  const { plan, view, target, unready, confirmed } = usePlan(id, { historyId, prune });
   return (
     <Confirm
       shape="wide"
@@ -29,13 +28,7 @@ export function RollbackDialog({
       verb="Roll back"
       danger={plan?.steps.some(destroys)}
       blocked={useSyncObstacle() || unready}
-      aside={
-        plan && (
-          <span className="muted">
-            To <Revisions of={plan.revisions} />
-          </span>
-        )
-      }
+      aside={target}
       action={() => confirmed().then(() => rollBack(id, historyId, prune))}
       done={`The rollback of ${id.name} has started.`}
       onDone={onStarted}

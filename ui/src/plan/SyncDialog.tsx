@@ -37,7 +37,7 @@ export function SyncDialog({ only, onClose, onStarted }: Props) {
     resources: only?.map(({ group, kind, namespace, name }) => ({ group, kind, namespace, name })),
     strategy: noHooks ? { apply: { force } } : force ? { hook: { force } } : undefined,
   };
-  const { plan, view, unready, replan, confirmed } = usePlan(id, request);
+  const { plan, view, target, unready, replan, confirmed } = usePlan(id, request);
   const pins = (shown: Plan) => pinned(shown.revisions, several);
   const start = async () => sync(id, { ...request, ...pins(await confirmed(pins)), dryRun });
 
@@ -54,13 +54,7 @@ export function SyncDialog({ only, onClose, onStarted }: Props) {
       verb={dryRun ? 'Start the dry run' : 'Sync'}
       danger={!dryRun && plan?.steps.some(destroys)}
       blocked={obstacle || unready || (unplanned && 'That revision has not been planned yet.')}
-      aside={
-        plan && (
-          <span className="muted">
-            To <Revisions of={plan.revisions} />
-          </span>
-        )
-      }
+      aside={target}
       action={start}
       done={`The ${dryRun ? 'dry run' : 'sync'} of ${id.name} has started.`}
       onDone={onStarted}

@@ -3,6 +3,7 @@ import { getPlan } from '../api/applications';
 import { queries } from '../api/queries';
 import type { Named, Plan, PlanRequest } from '../api/types';
 import { Failure, Loading } from '../kit/states';
+import { Revisions } from '../kit/values';
 import { confirmPlan, PlanChanged } from '../model/plans';
 import { PlanView } from './PlanView';
 
@@ -18,6 +19,11 @@ export function usePlan(app: Named, request: PlanRequest) {
     plan,
     replan: () => void refetch(),
     view: plan ? <PlanView plan={plan} /> : error ? <Failure error={error} /> : <Loading what="Planning" />,
+    target: plan && (
+      <span className="muted">
+        To <Revisions of={plan.revisions} />
+      </span>
+    ),
     unready: !plan && 'There is no plan yet.',
     /** Returns the plan if planning again, with `pins`, still gives it. Otherwise shows the new one, and throws. */
     confirmed: async (pins: (plan: Plan) => PlanRequest = () => ({})) => {

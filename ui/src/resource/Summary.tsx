@@ -4,7 +4,7 @@ import { useCurrent } from '../application/context';
 import { Links } from '../application/Links';
 import { HealthMark } from '../kit/marks';
 import { Table } from '../kit/Table';
-import { Ago, Chips, Facts } from '../kit/values';
+import { Ago, chips, Facts, labelChips } from '../kit/values';
 import { applicationPath } from '../model/application';
 import type { Resource } from '../model/resources';
 
@@ -16,10 +16,7 @@ function commonParts(manifest?: Json) {
     ['type', 'status', 'message'].every(
       (key) => typeof ((it as Record<string, unknown> | null)?.[key] ?? (key === 'message' && '')) === 'string',
     );
-  return {
-    labels: Object.entries(metadata?.labels ?? {}).map((it) => it.join('=')),
-    conditions: listed.filter(isCondition),
-  };
+  return { labels: metadata?.labels, conditions: listed.filter(isCondition) };
 }
 
 export function Summary({
@@ -51,8 +48,8 @@ export function Summary({
             ['Created', live ? <Ago time={live.createdAt} /> : 'It is not in the cluster.'],
             ['Owner', owner && opener(owner)],
             ['Sync wave', status && String(status.syncWave ?? 0)],
-            ['Labels', labels.length > 0 && <Chips of={labels} />],
-            ['Images', images.length > 0 && <Chips of={images} />],
+            ['Labels', labelChips(labels)],
+            ['Images', chips(images)],
             ...(live?.info ?? []).map((it): [string, string | undefined] => [it.name, it.value]),
             [
               'Application',

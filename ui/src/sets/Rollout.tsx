@@ -3,7 +3,6 @@ import { Link } from 'wouter';
 import type { RolloutStatus } from '../api/types';
 import { HEALTH, look, Mark } from '../kit/marks';
 import { useFirst } from '../kit/values';
-import { groupBy } from '../lib/collections';
 import { applicationPath } from '../model/application';
 
 const STAGES = new Map([
@@ -39,7 +38,7 @@ function Step({ step, members, namespace }: { step: number; members: RolloutStat
 }
 
 export function Rollout({ statuses, namespace }: { statuses: RolloutStatus[]; namespace: string }) {
-  const steps = [...groupBy(statuses, (it) => (Number(it.step) > 0 ? Number(it.step) : Infinity))].sort(
+  const steps = [...Map.groupBy(statuses, (it) => (Number(it.step) > 0 ? Number(it.step) : Infinity))].sort(
     ([a], [b]) => a - b,
   );
   return (

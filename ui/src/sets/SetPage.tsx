@@ -11,9 +11,8 @@ import { Empty, Loaded, Notice } from '../kit/states';
 import { Table } from '../kit/Table';
 import { Ago, Facts } from '../kit/values';
 import { capitalised } from '../lib/text';
-import { clusterOf } from '../list/filters';
 import { Manifest } from '../manifest/Manifest';
-import { applicationPath } from '../model/application';
+import { applicationPath, clusterOf, placeName } from '../model/application';
 import { conditionOf, generatorsOf, policyMeaning } from './facts';
 import { Rollout } from './Rollout';
 import { Withheld } from './Withheld';
@@ -38,8 +37,8 @@ function Members({ of }: { of: Named }) {
               Name: (app) => <Link href={applicationPath(app)}>{app.name}</Link>,
               Health: (app) => <HealthMark code={app.health} />,
               Sync: (app) => <SyncMark code={app.sync} />,
-              Destination: (app) => [clusterOf(app), app.destNamespace].filter(Boolean).join(' · '),
-              'Last sync': (app) => (app.syncedAt ? <Ago time={app.syncedAt} /> : 'never'),
+              Destination: (app) => placeName(clusterOf(app), app.destNamespace),
+              'Last sync': (app) => <Ago time={app.syncedAt} otherwise="never" />,
             }}
           />
         ) : (

@@ -3,11 +3,9 @@ import { Link } from 'wouter';
 import { clusterList } from '../api/inventory';
 import { useSummaries } from '../api/summaries';
 import type { Cluster } from '../api/types';
-import { Chips } from '../kit/values';
-import { groupBy } from '../lib/collections';
+import { chips } from '../kit/values';
 import { number } from '../lib/text';
-import { clusterOf } from '../list/filters';
-import { clusterName } from '../model/application';
+import { clusterName, clusterOf } from '../model/application';
 import { Connection } from './Connection';
 import { Listing } from './Listing';
 
@@ -15,7 +13,7 @@ import { Listing } from './Listing';
 const namesOf = (cluster: Cluster) => [...new Set([clusterName(cluster), clusterName({ server: cluster.server })])];
 
 export default function ClustersPage() {
-  const apps = groupBy(useSummaries().data ?? [], clusterOf);
+  const apps = Map.groupBy(useSummaries().data ?? [], clusterOf);
   return (
     <Listing
       title="Clusters"
@@ -27,7 +25,7 @@ export default function ClustersPage() {
         Server: ({ server }) => server,
         Connection: (cluster) => <Connection state={cluster.info?.connectionState ?? cluster.connectionState} />,
         Version: ({ info }) => info?.serverVersion,
-        Namespaces: ({ namespaces }) => (namespaces ? <Chips of={namespaces} /> : 'all'),
+        Namespaces: ({ namespaces }) => chips(namespaces) ?? 'all',
         Applications: (cluster) => (
           <Link href={`/applications?cluster=${encodeURIComponent(namesOf(cluster).join())}`}>
             {number(namesOf(cluster).reduce((sum, name) => sum + (apps.get(name)?.length ?? 0), 0))}

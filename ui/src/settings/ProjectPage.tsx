@@ -5,11 +5,9 @@ import { projectList } from '../api/inventory';
 import type { GroupKind, Project } from '../api/types';
 import { PageHead } from '../kit/PageHead';
 import { Empty, Loaded } from '../kit/states';
-import { Chips, Facts } from '../kit/values';
+import { chips, Facts } from '../kit/values';
 import { Manifest } from '../manifest/Manifest';
 import { destinationsOf } from './project';
-
-const chips = (texts?: string[]) => (texts?.length ? <Chips of={texts} /> : undefined);
 
 const kinds = (list?: GroupKind[]) => chips(list?.map((it) => [it.group, it.kind].filter(Boolean).join('/')));
 

@@ -3,13 +3,12 @@ import { Link } from 'wouter';
 import { projectList } from '../api/inventory';
 import { useSummaries } from '../api/summaries';
 import { Chips } from '../kit/values';
-import { groupBy } from '../lib/collections';
 import { number } from '../lib/text';
 import { Listing } from './Listing';
 import { destinationsOf } from './project';
 
 export default function ProjectsPage() {
-  const apps = groupBy(useSummaries().data ?? [], (app) => app.project);
+  const apps = Map.groupBy(useSummaries().data ?? [], (app) => app.project);
   return (
     <Listing
       title="Projects"

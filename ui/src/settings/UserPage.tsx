@@ -1,7 +1,7 @@
 import { useSession } from '../api/session';
 import { basePath } from '../api/http';
 import { PageHead } from '../kit/PageHead';
-import { Chips, Facts } from '../kit/values';
+import { chips, Facts } from '../kit/values';
 
 export default function UserPage() {
   const { username = 'anonymous', iss, groups } = useSession().user;
@@ -13,7 +13,7 @@ export default function UserPage() {
           of={[
             ['Name', username],
             ['Logged in by', iss === 'argocd' ? 'a local account' : iss],
-            ['Groups', groups?.length ? <Chips of={groups} /> : 'none'],
+            ['Groups', chips(groups) ?? 'none'],
           ]}
         />
       </div>

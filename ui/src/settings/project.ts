@@ -1,5 +1,5 @@
 import type { Project } from '../api/types';
-import { clusterName } from '../model/application';
+import { clusterName, placeName } from '../model/application';
 
 export const destinationsOf = ({ spec }: Project) =>
-  (spec.destinations ?? []).map((it) => `${clusterName(it)} · ${it.namespace ?? ''}`);
+  (spec.destinations ?? []).map((it) => placeName(clusterName(it), it.namespace));

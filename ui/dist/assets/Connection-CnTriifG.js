@@ -1,1 +1,0 @@
-import{A as e,D as t,O as n,ln as r}from"./index-xbRhIl-Q.js";var i=r();function a({state:r}){let a=r?.status===`Successful`?{...n.Succeeded,label:`Connected`}:r?.status===`Failed`?n.Failed:e;return i.jsxs(`span`,{className:`two-lines connection`,children:[i.jsx(t,{of:a}),i.jsx(`small`,{className:`prose`,children:r?.message})]})}export{a as t};

@@ -1,0 +1,1 @@
+import{E as e,O as t,T as n,fn as r}from"./index-D9mX3r2B.js";var i=r();function a({state:r}){let a=r?.status===`Successful`?{...e.Succeeded,label:`Connected`}:r?.status===`Failed`?e.Failed:t;return i.jsxs(`span`,{className:`two-lines connection`,children:[i.jsx(n,{of:a}),i.jsx(`small`,{className:`prose`,children:r?.message})]})}export{a as t};

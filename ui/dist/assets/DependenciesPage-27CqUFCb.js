@@ -1,1 +1,0 @@
-import{Dt as e,U as c,g as a,ln as s,n}from"./index-xbRhIl-Q.js";import{i,n as o,r,t}from"./chains-Btl7STsF.js";var l=s();function u(){let s=n(),[u,d]=c(t(s.data??[]),20);return l.jsxs(`div`,{className:`page`,children:[l.jsx(a,{title:`Dependencies`}),l.jsx(e,{query:s,children:()=>u.length?l.jsx(r,{}):l.jsx(i,{})}),u.map(e=>l.jsx(o,{links:e},e[0]?.id)),d]})}export{u as default};

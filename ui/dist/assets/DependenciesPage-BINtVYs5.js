@@ -1,0 +1,1 @@
+import{U as e,_ as c,fn as a,kt as s,n}from"./index-D9mX3r2B.js";import{i,n as o,r,t}from"./chains-CUSCBNLS.js";var l=a();function u(){let a=n(),[u,d]=e(t(a.data??[]),20);return l.jsxs(`div`,{className:`page`,children:[l.jsx(c,{title:`Dependencies`}),l.jsx(s,{query:a,children:()=>u.length?l.jsx(r,{}):l.jsx(i,{})}),u.map(e=>l.jsx(o,{links:e},e[0]?.id)),d]})}export{u as default};

@@ -1,1 +1,0 @@
-import{$ as e,V as t,at as n,cn as r,ln as i,z as a}from"./index-xbRhIl-Q.js";var o=i();function s({of:i,addresses:s=[]}){let{id:c}=e(),{data:l=[]}=r({queryKey:[`links`,c,i],queryFn:()=>n(c,i)}),u=[...s.map(e=>({url:e,title:e})),...l],d=u.map(({url:e,title:n},r)=>o.jsx(`div`,{children:o.jsx(t,{url:e,children:n})},r));return u.length>0&&o.jsx(a,{of:[[`Links`,d]]})}export{s as t};

@@ -1,0 +1,1 @@
+import{$ as e,L as t,at as n,dn as r,fn as i,z as a}from"./index-D9mX3r2B.js";var o=i();function s({of:i,addresses:s=[]}){let{id:c}=e(),{data:l=[]}=r({queryKey:[`links`,c,i],queryFn:()=>n(c,i)}),u=[...s.map(e=>({url:e,title:e})),...l],d=u.map(({url:e,title:t},n)=>o.jsx(`div`,{children:o.jsx(a,{url:e,children:t})},n));return u.length>0&&o.jsx(t,{of:[[`Links`,d]]})}export{s as t};

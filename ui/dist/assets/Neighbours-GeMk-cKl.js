@@ -1,1 +1,0 @@
-import{Dt as e,ln as o,n,t}from"./index-xbRhIl-Q.js";import{i,n as a,r,t as s}from"./chains-Btl7STsF.js";var c=o();function l({of:o}){return c.jsx(e,{query:n(),children:e=>{let n=s(e).find(e=>e.some(e=>e.id===t(o)));return n?c.jsxs(c.Fragment,{children:[c.jsx(r,{}),c.jsx(a,{links:n,current:t(o)})]}):c.jsx(i,{})}})}export{l as default};

@@ -1,0 +1,1 @@
+import{fn as e,kt as o,n,t}from"./index-D9mX3r2B.js";import{i,n as a,r,t as s}from"./chains-CUSCBNLS.js";var c=e();function l({of:e}){return c.jsx(o,{query:n(),children:o=>{let n=s(o).find(o=>o.some(o=>o.id===t(e)));return n?c.jsxs(c.Fragment,{children:[c.jsx(r,{}),c.jsx(a,{links:n,current:t(e)})]}):c.jsx(i,{})}})}export{l as default};

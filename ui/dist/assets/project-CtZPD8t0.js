@@ -1,1 +1,0 @@
-import{_t as e}from"./index-xbRhIl-Q.js";var t=({spec:t})=>(t.destinations??[]).map(t=>`${e(t)} · ${t.namespace??``}`);export{t};

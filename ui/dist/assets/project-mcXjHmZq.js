@@ -1,0 +1,1 @@
+import{_t as e,xt as t}from"./index-D9mX3r2B.js";var n=({spec:n})=>(n.destinations??[]).map(n=>t(e(n),n.namespace));export{n as t};
