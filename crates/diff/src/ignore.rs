@@ -25,7 +25,7 @@ pub enum RuleError {
         word: String,
     },
     /// A jq expression that is past the limit on its size.
-    #[error("the jq expression {0:?} is too long, or has too many brackets")]
+    #[error("the jq expression {0:?} is too long, or has too many operators or brackets")]
     TooLong(String),
     /// A jq expression that went past the limit on its steps or its depth.
     #[error("the jq expression {0:?} takes too many steps, or builds too much")]

@@ -25,6 +25,8 @@ use crate::RuleError;
 
 const MOST_BYTES: usize = 2048;
 const MOST_NESTING: usize = 64;
+/// The compiler recurses for each of them.
+const MOST_OPERATORS: usize = 100;
 const MOST_KEPT: usize = 1024;
 
 /// What reaches outside the object, and what works or nests where the meter does not see it.
@@ -101,6 +103,9 @@ fn compile(expression: &str) -> Result<Filter<Metered>, RuleError> {
         return Err(RuleError::TooLong(expression.to_owned()));
     }
     let tokens = Lexer::new(expression).lex().map_err(|_| invalid())?;
+    if operators(&tokens) > MOST_OPERATORS {
+        return Err(RuleError::TooLong(expression.to_owned()));
+    }
     if let Some(word) = forbidden(&tokens) {
         return Err(RuleError::Forbidden { expression: expression.to_owned(), word: word.to_owned() });
     }
@@ -110,6 +115,26 @@ fn compile(expression: &str) -> Result<Filter<Metered>, RuleError> {
     let file = File { code: code.as_str(), path: () };
     let modules = Loader::new(functions::defined()).load(&arena, file).map_err(|_| invalid())?;
     Compiler::default().with_funs(functions::native()).compile(modules).map_err(|_| invalid())
+}
+
+/// How many operators, keywords, functions and brackets there are.
+fn operators(tokens: &[Token<&str>]) -> usize {
+    let mut count = 0;
+    for Token(text, token) in tokens {
+        match token {
+            Tok::Block(inner) => count += 1 + operators(inner),
+            Tok::Str(parts) => {
+                for part in parts {
+                    if let StrPart::Term(inner) = part {
+                        count += operators(from_ref(inner));
+                    }
+                }
+            }
+            Tok::Num | Tok::Var => {}
+            _ => count += usize::from(!text.starts_with(['.', ')', ']', '}'])),
+        }
+    }
+    count
 }
 
 fn forbidden<'a>(tokens: &[Token<&'a str>]) -> Option<&'a str> {

@@ -63,13 +63,15 @@ fn what_reaches_outside_or_cannot_be_read_is_refused() {
     assert!(matches!(paths(r#".["\(env.HOME)"]"#), Err(RuleError::Forbidden { word, .. }) if word == "env"));
     assert!(matches!(paths(".a |"), Err(RuleError::Syntax(_))));
     assert!(matches!(paths(&".a".repeat(1025)), Err(RuleError::TooLong(_))));
+    assert!(matches!(paths(&format!("{}.m", ". | ".repeat(500))), Err(RuleError::TooLong(_))));
+    assert_eq!(paths(&format!("{}.m", ". | ".repeat(100))).unwrap(), ["m"]);
 }
 
 #[test]
 fn whatever_would_take_long_or_fill_the_memory_or_the_stack_is_stopped() {
     let object = json!({"a": Vec::from_iter(0..20_000), "text": "a".repeat(500_000)});
     let doublings = [". + .", "tojson | tojson", "[., .]", "{a: ., b: .}", r#""\(.)\(.)""#, "@base64"];
-    let doublings = doublings.map(|doubling| format!("select(.a | {}true)", format!("{doubling} | ").repeat(25)));
+    let doublings = doublings.map(|doubling| format!("select(reduce range(25) as $turn (.a; {doubling}))"));
     let others = [
         "select([.a[] as $x | .a[]])",
         "select(.a[] as $x | .a == .a | not)",
