@@ -40,9 +40,6 @@ writeBitmaps = false
 [pack]
 threads = 1
 windowMemory = 64m
-[http]
-lowSpeedLimit = 1
-lowSpeedTime = 60
 ";
 
 /// Makes `mirror` a bare repository, keeping the objects and refs that it has.

@@ -109,6 +109,8 @@ impl Remote {
 
     fn configure_http(&self, git: &mut Command, origin: &str, login: &Login) {
         let Credentials { proxy, no_proxy, force_basic_auth, .. } = &self.credentials;
+        // Not in the mirror's configuration, which `ls-remote` does not read.
+        git.envs([("GIT_HTTP_LOW_SPEED_LIMIT", "1"), ("GIT_HTTP_LOW_SPEED_TIME", "60")]);
         let mut config = Vec::new();
         if matches!(login, Login::Password(..)) && !force_basic_auth {
             git.envs(["LOGIN", "PASSWORD"].into_iter().zip(login.parts()));

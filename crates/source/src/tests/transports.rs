@@ -154,3 +154,17 @@ async fn a_shallow_mirror_fetches_history_only_when_asked() {
         assert_eq!(read(&access.fresh(url, "", revision).await.unwrap(), "file"), Ok(Some(content.into())));
     }
 }
+
+#[tokio::test]
+async fn a_command_without_a_mirror_has_the_limit_on_silence_too() {
+    let (mut world, folder) = (World::new(), tempfile::tempdir().unwrap());
+    let git = folder.path().join("git");
+    let script = "#!/bin/sh\nprintf '0\\trefs/heads/%s\\n' \"$GIT_HTTP_LOW_SPEED_LIMIT-$GIT_HTTP_LOW_SPEED_TIME\"";
+    // Another test's fork could inherit a file that this process has open for writing, and keep it from running.
+    let mut write = std::process::Command::new("sh");
+    tiphys_sandbox::output_of(write.args(["-c", r#"printf %s "$1" >"$0" && chmod +x "$0""#]).arg(git).arg(script))
+        .unwrap();
+    world.restart_with(Options { search_path: Some(folder.path().into()), ..Options::default() });
+    let names = world.mirrors.ref_names(world.repo.url(), &Default::default()).await.unwrap();
+    assert_eq!(names.branches, ["1-60"]);
+}
