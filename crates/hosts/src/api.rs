@@ -1,6 +1,5 @@
 //! Requests to one server with one login.
 
-use std::error::Error;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -8,7 +7,7 @@ use parking_lot::Mutex;
 use reqwest::header::{ACCEPT, ETAG, HeaderMap, HeaderValue, IF_NONE_MATCH, LINK, LOCATION};
 use reqwest::{Client, Response, StatusCode};
 use serde_json::Value;
-use tiphys_source::{client_builder, digest_of, is_same_server};
+use tiphys_source::{USUAL_PAUSE, asked_pause, causes, client_builder, digest_of, is_same_server};
 use tiphys_spec::Credentials;
 use tokio::sync::Semaphore;
 use url::Url;
@@ -19,7 +18,6 @@ use crate::{Digest, HostError, Hosts, Result};
 pub(crate) const MOST_AT_ONCE: usize = 8;
 const MOST_REDIRECTS: usize = 5;
 const MOST_BYTES: usize = 32 << 20;
-const USUAL_PAUSE: Duration = Duration::from_secs(60);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 
 /// What all the sets that use one login on one server share, as they share its rate limit.
@@ -184,14 +182,12 @@ pub(crate) fn next_link(headers: &HeaderMap) -> Option<String> {
 
 /// How long to wait, if this is a rate limit. GitHub answers one with 403 as well.
 fn pause(status: StatusCode, headers: &HeaderMap) -> Option<Duration> {
-    let number = |name| header(headers, name)?.parse::<u64>().ok();
-    let is_used_up = number("x-ratelimit-remaining").or(number("ratelimit-remaining")) == Some(0);
-    let is_limit = status == StatusCode::TOO_MANY_REQUESTS
-        || (status == StatusCode::FORBIDDEN && (is_used_up || headers.contains_key("retry-after")));
-    let reset = number("x-ratelimit-reset").or(number("ratelimit-reset")).filter(|_| is_used_up);
-    let until_reset = || reset?.checked_sub(jiff::Timestamp::now().as_second().unsigned_abs());
-    is_limit
-        .then(|| number("retry-after").or_else(until_reset).map_or(USUAL_PAUSE, Duration::from_secs).min(LONGEST_PAUSE))
+    let pause = match status {
+        StatusCode::TOO_MANY_REQUESTS => asked_pause(headers).unwrap_or(USUAL_PAUSE),
+        StatusCode::FORBIDDEN => asked_pause(headers)?,
+        _ => return None,
+    };
+    Some(pause.min(LONGEST_PAUSE))
 }
 
 async fn read(url: &Url, mut reply: Response) -> Result<Vec<u8>> {
@@ -206,10 +202,5 @@ async fn read(url: &Url, mut reply: Response) -> Result<Vec<u8>> {
 }
 
 fn unreachable(url: &Url, error: reqwest::Error) -> HostError {
-    let error = error.without_url();
-    let mut cause: &dyn Error = &error;
-    while let Some(deeper) = cause.source() {
-        cause = deeper;
-    }
-    HostError::Unreachable { address: shown(url), cause: cause.to_string() }
+    HostError::Unreachable { address: shown(url), cause: causes(error).pop().unwrap_or_default() }
 }

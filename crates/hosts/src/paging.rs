@@ -104,7 +104,9 @@ impl List {
             let next =
                 self.next(first, &reply, page, seen, items.is_empty()).map_err(|problem| wrong(problem.into()))?;
             let Some(next) = next else { return Ok((entries, page)) };
-            reply = api.ask(&next, None).await?;
+            if page < MOST_PAGES {
+                reply = api.ask(&next, None).await?;
+            }
         }
         Err(wrong(format!("has more than the limit of {MOST_PAGES} pages")))
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::Value;
+use tiphys_cluster::Backoff;
 use tiphys_template::{Options, Scope};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -15,8 +16,7 @@ use crate::wording::Message;
 use crate::{Catalog, Hold, Notifier, Subject};
 
 const ATTEMPT_TIME: Duration = Duration::from_secs(30);
-const FIRST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+const RETRY: Backoff = Backoff { first: Duration::from_secs(1), longest: Duration::from_secs(300) };
 /// Counted from when the condition held.
 const PATIENCE: Duration = Duration::from_secs(3600);
 const MOST_FOR_A_RECEIVER: usize = 4;
@@ -40,7 +40,7 @@ impl Delivery {
     pub async fn run(self, notifier: Arc<Notifier>) -> Option<Hold> {
         let own = notifier.turns(format!("{}:{}", self.receiver.service, self.receiver.recipient), MOST_FOR_A_RECEIVER);
         let shared = notifier.turns(self.receiver.service.clone(), MOST_FOR_A_SERVICE);
-        let mut pause = FIRST_PAUSE;
+        let mut pause = RETRY.first;
         loop {
             let turns = (own.acquire().await, shared.acquire().await);
             let may_deliver = || self.subject.may_deliver().then_some(());
@@ -72,7 +72,7 @@ impl Delivery {
             };
             self.report(&notifier, &catalog, &format!("{failure}{}", wait.map_or("", |_| "; it is tried again")));
             notifier.stop.run_until_cancelled(sleep(wait?)).await?;
-            pause = (pause * 2).min(LONGEST_PAUSE);
+            pause = RETRY.after(Some(pause));
         }
     }
 

@@ -1,14 +1,12 @@
 //! Requests to a service. Nothing follows a redirect to another server, and no failure quotes an address.
 
-use std::error::Error;
 use std::sync::Arc;
-use std::time::Duration;
 
 use quick_cache::sync::Cache;
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, RETRY_AFTER};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
 use reqwest::{Client, Method, StatusCode};
 use serde_json::Value;
-use tiphys_source::{client_builder, digest_of, is_same_server};
+use tiphys_source::{asked_pause, causes, client_builder, digest_of, is_same_server};
 use tiphys_spec::{Credentials, Trust};
 use url::Url;
 
@@ -49,15 +47,12 @@ pub(crate) struct Reply {
 
 impl Reply {
     pub fn success(self) -> Result<Self> {
-        let number = |name: &str| self.headers.get(name)?.to_str().ok()?.trim().parse::<u64>().ok();
-        // GitHub answers a rate limit with 403.
-        let reset = number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0));
-        let until_reset = reset.map(|at| at.saturating_sub(jiff::Timestamp::now().as_second().unsigned_abs()));
-        let pause = number(RETRY_AFTER.as_str()).or(until_reset).map(Duration::from_secs);
+        let pause = asked_pause(&self.headers);
         let problem = format!("it answered {}", self.status);
         match self.status.as_u16() {
             200..300 => Ok(self),
             408 | 429 | 500.. => Err(Failure::Passing(problem, pause)),
+            // GitHub answers a rate limit with 403.
             403 if pause.is_some() => Err(Failure::Passing(problem, pause)),
             401 | 403 => Err(format!("{problem}; check the login and what it may do").into()),
             _ => Err(problem.into()),
@@ -106,7 +101,5 @@ impl Web {
 }
 
 fn unreachable(error: reqwest::Error) -> Failure {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
-    Failure::Passing(format!("it cannot be reached: {}", causes.last().unwrap_or(&error)), None)
+    Failure::Passing(format!("it cannot be reached: {}", causes(error).pop().unwrap_or_default()), None)
 }

@@ -44,6 +44,19 @@ async fn a_bad_page_fails_the_listing_wherever_it_is() {
 }
 
 #[tokio::test]
+async fn a_listing_is_taken_up_to_its_limits() {
+    let mock = Mock::start().await;
+    mock.on(PULLS, raw(200, &format!("[]{}", " ".repeat((32 << 20) - 2))));
+    assert!(mock.numbers(&github_pulls()).await.is_empty());
+    mock.on(PULLS, github_page([1]).next("HERE/2"));
+    (2..1000).for_each(|page| mock.on(format!("/{page}"), github_page([page]).next(&format!("HERE/{}", page + 1))));
+    mock.on("/1000", github_page([1000]));
+    assert_eq!(mock.numbers(&github_pulls()).await.len(), 1000);
+    mock.on("/1000", github_page([1000]).next("HERE/1001"));
+    assert_fails(mock.pulls(&github_pulls()).await, "1000 pages");
+}
+
+#[tokio::test]
 async fn only_a_missing_repository_counts_as_empty_and_only_on_request() {
     let mock = Mock::start().await;
     let lenient = and(&github_pulls(), "continueOnRepoNotFoundError", true);

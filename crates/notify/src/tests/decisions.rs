@@ -40,9 +40,12 @@ subscriptions:
     let problems = Vec::from_iter(found.problems.iter().map(|it| it.split(';').next().unwrap()));
     assert_eq!(problems, ["there is no service sms", "there is no trigger on-x"]);
 
-    let many = format!("on-created.slack={}", String::from_iter((0..5000).map(|n| format!("{n};"))));
-    let found = Subscriptions::of(&catalog, &application(&[&many]), &Value::Null);
-    assert_eq!((found.by_trigger.values().flatten().count(), found.problems.len()), (200, 1));
+    let global = Subscriptions::of(&catalog, &application(&[]), &Value::Null).by_trigger.values().flatten().count();
+    for (pairs, problems) in [(200, 0), (201, 1), (5000, 1)] {
+        let many = format!("on-created.slack={}", String::from_iter((global..pairs).map(|n| format!("{n};"))));
+        let found = Subscriptions::of(&catalog, &application(&[&many]), &Value::Null);
+        assert_eq!((found.by_trigger.values().flatten().count(), found.problems.len()), (200, problems));
+    }
 }
 
 #[test]

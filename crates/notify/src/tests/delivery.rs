@@ -91,3 +91,15 @@ template.leaky: {message: "{{ fail .secrets.token }}"}"#;
     world.until("the record", || world.keys().len() == 1).await;
     assert_eq!(server.received("").len(), 2);
 }
+
+#[tokio::test]
+async fn past_a_hundred_messages_for_a_receiver_that_hangs_one_is_dropped() {
+    let server = Recorder::start(|_, _| (0, Vec::new(), String::new())).unwrap();
+    let world = World::start(hooks(&server, ""), application(&["on-deployed.a"]));
+    for revision in 1..=101 {
+        assert!(!world.warned("dropped"));
+        world.sync("Succeeded", &revision.to_string());
+        tokio::task::yield_now().await;
+    }
+    world.until("the report", || world.warned("on-deployed to a: it was dropped, with 100 more waiting")).await;
+}
