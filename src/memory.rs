@@ -1,27 +1,10 @@
-//! The allocator, and giving back what a burst of work has left in it.
-
-use std::cell::Cell;
-use std::time::{Duration, Instant};
+//! The allocator. Of those tried, jemalloc leaves the least resident after a burst of work.
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
-const BETWEEN_TIDYINGS: Duration = Duration::from_millis(100);
-const BETWEEN_RETURNS: Duration = Duration::from_secs(3);
-
-/// Frees the empty pages of a thread that is about to sleep. Only it can, and it may not run again for long.
-pub fn tidy_thread() {
-    thread_local!(static TIDIED: Cell<Instant> = Cell::new(Instant::now()));
-    if TIDIED.get().elapsed() > BETWEEN_TIDYINGS {
-        mimalloc::collect(false);
-        TIDIED.set(Instant::now());
-    }
-}
-
-/// Returns free pages to the system, which the allocator does by itself only while it is in use. It never returns.
-pub async fn give_back() {
-    loop {
-        tokio::time::sleep(BETWEEN_RETURNS).await;
-        mimalloc::collect(true);
-    }
-}
+/// One arena, since tasks move between threads, and a thread that returns free pages while nothing else runs.
+#[expect(unsafe_code, reason = "jemalloc reads its settings from a C string of this name")]
+#[unsafe(export_name = "_rjem_malloc_conf")]
+static SETTINGS: &u8 =
+    &c"narenas:1,background_thread:true,dirty_decay_ms:1000,tcache_max:4096,thp:never".to_bytes_with_nul()[0];

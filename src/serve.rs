@@ -13,8 +13,6 @@ use tracing::Level;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use crate::memory;
-
 /// The flags of `tiphys serve`.
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,8 +54,7 @@ enum LogFormat {
 /// Runs the controller until SIGTERM or SIGINT.
 pub fn run(args: Args) -> anyhow::Result<()> {
     start_logging(&args);
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().enable_all().on_thread_park(memory::tidy_thread).build()?;
+    let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(serve(args));
     runtime.shutdown_timeout(std::time::Duration::from_secs(1));
     outcome
@@ -97,10 +94,7 @@ async fn serve(args: Args) -> anyhow::Result<()> {
     };
     let worked = async {
         let _guard = stop.clone().drop_guard();
-        tokio::select! {
-            () = engine.run() => {}
-            () = memory::give_back() => {}
-        }
+        engine.run().await;
     };
     Ok(tokio::join!(served, worked).0?)
 }
