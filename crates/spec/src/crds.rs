@@ -18,7 +18,7 @@ pub fn crds() -> Vec<Value> {
             json!({
                 "spec": schema::<ApplicationSpec>(),
                 "operation": schema::<Operation>(),
-                "status": schema::<ApplicationStatus>(),
+                "status": status_schema(),
             }),
         ),
         // No status subresource: clients write `operation` and `status` in one request.
@@ -91,6 +91,19 @@ fn root(description: &str, mut properties: Value) -> Value {
         "required": ["metadata", "spec"],
         "properties": properties,
     }})
+}
+
+/// Checking the bulky parts, which only a controller writes, would be a large share of the server's work on a write.
+fn status_schema() -> Value {
+    let mut status = schema::<ApplicationStatus>();
+    for part in ["sync/properties/comparedTo", "operationState", "history/items", "resources/items"] {
+        let part = status.pointer_mut(&format!("/properties/{part}")).expect("the status has these fields");
+        for keyword in ["properties", "required"] {
+            part.pull(&[keyword]);
+        }
+        part["x-kubernetes-preserve-unknown-fields"] = true.into();
+    }
+    status
 }
 
 /// The schema of what is written, in which exactly the fields that are never left out are required.
