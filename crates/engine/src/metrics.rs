@@ -1,25 +1,24 @@
 //! Prometheus metrics, under Argo CD's names.
 
+mod samples;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet, text};
-use prometheus_client::metrics::MetricType;
+use prometheus_client::encoding::text;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
-use tiphys_cluster::{Cluster, Sent};
+use tiphys_cluster::Sent;
 use tiphys_object::{GroupKind, Name};
 use tiphys_source::RemoteRequest;
-use tiphys_spec::{ClusterSpec, OperationPhase, names, normalize_repo_url};
+use tiphys_spec::{OperationPhase, names};
 
+use self::samples::Samples;
 use crate::Engine;
-use crate::app::App;
-use crate::config::Config;
 use crate::handle::Handle;
 
 /// A verb, resource, namespace and response code, and whether it was a dry run.
@@ -119,126 +118,10 @@ impl Metrics {
         registry.register("oci_request_duration_seconds", "How long they took", self.oci_seconds.clone());
         engine.registry.sets.register_metrics(&mut registry);
         engine.notifications.notifier.register_metrics(&mut registry);
-        registry.register_collector(Box::new(Samples::of(engine)));
+        registry.register_collector(Box::new(Samples(engine.clone())));
         let mut output = String::new();
         let _ = text::encode(&mut output, &registry);
         output
-    }
-}
-
-/// The name of a series, without `argocd_` and a counter's `_total`; what it means; whether it is a counter.
-type Series = (&'static str, &'static str, bool);
-
-const APP_INFO: Series = ("app_info", "An application and its state", false);
-const SYNCS: Series = ("app_sync", "Operations that ended", true);
-const SYNC_SECONDS: Series = ("app_sync_duration_seconds", "How long they took in all", true);
-const REQUESTS: Series = ("app_k8s_request", "Requests to the API server", true);
-const ORPHANS: Series = ("app_orphaned_resources_count", "Orphans in the destination namespace", false);
-const ACTIVE: Series = ("controller_active", "Whether this process holds a share, with no Argo CD running", false);
-const CLUSTER_INFO: Series = ("cluster_info", "A cluster and its version", false);
-const CONNECTED: Series = ("cluster_connection_status", "Whether the cluster answers", false);
-const KINDS: Series = ("cluster_api_resources", "Kinds that are watched", false);
-const OBJECTS: Series = ("cluster_api_resource_objects", "Objects in the store", false);
-const AGE: Series = ("cluster_cache_age_seconds", "The age of the store", false);
-
-/// Figures that are read off the engine when they are asked for.
-#[derive(Debug, Default)]
-struct Samples(BTreeMap<Series, Vec<(Labels, f64)>>);
-
-impl Samples {
-    fn of(engine: &Engine) -> Self {
-        let (mut samples, config) = (Self::default(), engine.config());
-        // Each application is counted by one replica.
-        let own = engine.registry.all().into_iter().filter(|handle| !engine.fence_of(&handle.name).is_foreign());
-        own.for_each(|handle| samples.add_app(&config, &handle));
-        engine.sites.all().iter().for_each(|(spec, cluster)| samples.add_cluster(spec, cluster.as_deref()));
-        samples.add(ACTIVE, &Vec::new(), [], u8::from(engine.cluster.client().fence().open_shares() > 0).into());
-        samples
-    }
-
-    fn add_cluster(&mut self, spec: &ClusterSpec, cluster: Option<&Cluster>) {
-        let server = labels([("server", &spec.server)]);
-        let statistics = cluster.map(Cluster::statistics).unwrap_or_default();
-        let discovery = cluster.map(Cluster::discovery).unwrap_or_default();
-        let version = discovery.version.rsplit_once('.').map_or("", |(minor, _)| minor);
-        self.add(CLUSTER_INFO, &server, [("name", &spec.name), ("k8s_version", &version)], 1.0);
-        self.add(CONNECTED, &server, [("k8s_version", &version)], u8::from(statistics.connected).into());
-        self.add(KINDS, &server, [], statistics.kinds as f64);
-        self.add(OBJECTS, &server, [], statistics.objects as f64);
-        self.add(AGE, &server, [], statistics.age.as_secs() as f64);
-    }
-
-    fn add_app(&mut self, config: &Config, handle: &Handle) {
-        let document = handle.document();
-        let App { spec, status, operation, .. } = App::read(&document);
-        let app =
-            labels([("namespace", &document.namespace), ("name", &document.bare_name), ("project", &document.project)]);
-        let server =
-            config.cluster(&spec.destination).map_or_else(|_| spec.destination.server.clone(), |it| it.server.clone());
-        let repo =
-            spec.sources().first().map(|source| normalize_repo_url(&tiphys_spec::without_login(&source.repo_url)));
-        let doing = if document.deleting { "delete" } else { operation.map_or("", |_| "sync") };
-        let state: [(_, &dyn fmt::Display); _] = [
-            ("autosync_enabled", &spec.automated().is_some()),
-            ("repo", &repo.unwrap_or_default()),
-            ("dest_server", &server),
-            ("dest_namespace", &spec.destination.namespace),
-            ("sync_status", &status.sync.status),
-            ("health_status", &status.health.status),
-            ("operation", &doing),
-        ];
-        self.add(APP_INFO, &app, state, 1.0);
-        let counts = handle.counts.lock();
-        for ((phase, dry_run), count) in &counts.syncs {
-            self.add(SYNCS, &app, [("dest_server", &server), ("phase", phase), ("dry_run", dry_run)], (*count).into());
-        }
-        if !counts.syncs.is_empty() {
-            self.add(SYNC_SECONDS, &app, [("dest_server", &server)], counts.sync_seconds);
-        }
-        for ((verb, kind, namespace, code, dry_run), count) in &counts.requests {
-            let request: [(_, &dyn fmt::Display); _] = [
-                ("server", &server),
-                ("response_code", code),
-                ("verb", verb),
-                ("resource_kind", kind),
-                ("resource_namespace", namespace),
-                ("dry_run", dry_run),
-            ];
-            self.add(REQUESTS, &app, request, (*count).into());
-        }
-        self.add(ORPHANS, &app, [], counts.orphans.unwrap_or_default() as f64);
-    }
-
-    fn add<const N: usize>(
-        &mut self,
-        series: Series,
-        common: &Labels,
-        own: [(&'static str, &dyn fmt::Display); N],
-        value: f64,
-    ) {
-        self.0.entry(series).or_default().push(([common.clone(), labels(own)].concat(), value));
-    }
-}
-
-impl Collector for Samples {
-    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        for ((name, help, is_counter), samples) in &self.0 {
-            let mut series = encoder.encode_descriptor(
-                name,
-                help,
-                None,
-                if *is_counter { MetricType::Counter } else { MetricType::Gauge },
-            )?;
-            for (labels, value) in samples {
-                let mut sample = series.encode_family(labels)?;
-                if *is_counter {
-                    sample.encode_counter::<NoLabelSet, _, f64>(value, None)
-                } else {
-                    sample.encode_gauge(value)
-                }?;
-            }
-        }
-        Ok(())
     }
 }
 
