@@ -35,6 +35,15 @@ fn a_commit_arrives_with_history_events_and_metrics() {
 }
 
 #[test]
+fn a_sync_ends_though_its_results_would_not_fit_in_etcd() {
+    let t = Case::new();
+    let objects = Vec::from_iter((0..2200).map(|number| config_map(&format!("c{number:0250}"), "1")));
+    let status = t.deploy(&objects, AUTO);
+    assert_eq!((status.items(&["resources"]).len(), status.items(&["history"]).len()), (2200, 1));
+    assert_says(status.text(&["operationState", "message"]), &["successfully synced", "some results are left out"]);
+}
+
+#[test]
 fn one_poll_serves_every_application_of_a_repository() {
     let t = Case::new();
     let names = ["a", "b", "c", "d"];

@@ -24,6 +24,7 @@ mod policy;
 mod random;
 mod report;
 mod request;
+mod room;
 mod run;
 mod teardown;
 #[cfg(test)]
@@ -49,6 +50,7 @@ pub use plan::{Observed, Plan, plan};
 pub use policy::Policy;
 pub use report::{Notice, Report, Trouble};
 pub use request::Request;
+pub use room::{check_room, make_room};
 pub use run::{Next, Run, Surroundings, whole};
 pub use teardown::{Teardown, hook_finalizers, propagation_of, teardown};
 pub use tree::Tree;

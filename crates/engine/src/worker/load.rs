@@ -215,6 +215,7 @@ impl Worker {
         if desired.kinds().iter().any(is_unknown) && self.cluster.rediscover().await.is_ok() {
             desired = self.desired(manifests(), spec, policy, None);
         }
+        tiphys_plan::check_room(&desired)?;
         Ok(Loaded { revisions, rendered, desired, folders, basis })
     }
 
