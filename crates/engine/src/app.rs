@@ -1,5 +1,6 @@
 //! An Application as it is stored: packed between turns, and parsed for one.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
@@ -45,7 +46,7 @@ pub(crate) struct Track {
 }
 
 impl Document {
-    pub fn new(object: &mut Value, home: &str) -> Self {
+    pub fn new(object: &mut Value, home: &str) -> Arc<Self> {
         object.pull(&["metadata", "managedFields"]);
         let metadata = &object["metadata"];
         let annotations = metadata["annotations"].as_object().into_iter().flatten();
@@ -58,7 +59,7 @@ impl Document {
             instance(namespace, name, home)
         };
         let parts = ["spec", "status", "operation"].map(|part| &object[part]);
-        Self {
+        Arc::new(Self {
             name: instance_of(object, home),
             namespace: namespace.into(),
             bare_name: metadata.text(&["name"]).into(),
@@ -80,7 +81,7 @@ impl Document {
             received: Instant::now(),
             body: Packed::new(object),
             summary: crate::summary::of(object).into(),
-        }
+        })
     }
 
     /// The spec, or an empty one if it cannot be read. The rest of the text is only skipped over.

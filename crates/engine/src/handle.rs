@@ -106,10 +106,10 @@ enum Cause {
 }
 
 impl Handle {
-    pub fn new(document: Document) -> Self {
+    pub fn new(document: Arc<Document>) -> Self {
         Self {
             name: document.name.clone(),
-            document: Mutex::new(Arc::new(document)),
+            document: Mutex::new(document),
             interests: Mutex::default(),
             counts: Mutex::default(),
             staked: Mutex::default(),
@@ -133,13 +133,13 @@ impl Handle {
     }
 
     /// Takes a version of the Application unless a newer one is known, and returns the one that it replaces.
-    pub fn offer(&self, document: Document) -> Option<Arc<Document>> {
+    pub fn offer(&self, document: Arc<Document>) -> Option<Arc<Document>> {
         let mut held = self.document.lock();
         if document.uid != held.uid || (document.order <= held.order && document.order > 0) {
             return None;
         }
         self.bell.notify_one();
-        Some(std::mem::replace(&mut held, Arc::new(document)))
+        Some(std::mem::replace(&mut held, document))
     }
 
     pub fn note(&self, cause: &'static str) {

@@ -11,7 +11,7 @@ use tiphys_object::{Fields, Name, Packed};
 use tiphys_spec::{Repositories, Settings, names};
 use tokio::sync::{Notify, Semaphore};
 
-use crate::app::{Document, instance_of};
+use crate::app::instance_of;
 use crate::config::{Config, Objects, is_configuration, text_map};
 use crate::{Engine, worker};
 
@@ -178,7 +178,7 @@ impl Engine {
                     if !self.serves_namespace(object.text(&["metadata", "namespace"])) {
                         return;
                     }
-                    let document = Document::new(&mut object, &self.namespace);
+                    let document = self.registry.read(&mut object, &self.namespace);
                     listed.iter_mut().for_each(|listed| listed.extend([document.name.clone()]));
                     arrivals.extend(self.registry.receive(document, &object, &self.config()));
                     self.registry.sets.notice(&object, true, &self.namespace);

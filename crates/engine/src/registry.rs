@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
-use tiphys_object::Name;
+use tiphys_object::{Fields, Name};
 use tiphys_spec::ResourceStatus;
 
-use crate::app::{Document, status_of};
+use crate::app::{Document, instance_of, status_of};
 use crate::config::Config;
 use crate::handle::Handle;
 use crate::news::{News, UpdateKind};
@@ -55,8 +55,17 @@ impl Registry {
         self.all().iter().filter(|handle| concerned(handle)).for_each(|handle| handle.wake(cause));
     }
 
+    /// The document of `object`. Our own writes come twice, as a reply and from the watch, and are read once.
+    pub fn read(&self, object: &mut Value, home: &str) -> Arc<Document> {
+        object.pull(&["metadata", "managedFields"]);
+        let (uid, version) = (object.text(&["metadata", "uid"]), object.text(&["metadata", "resourceVersion"]));
+        let known = self.get(&instance_of(object, home)).map(|handle| handle.document());
+        let same = known.filter(|known| known.uid == uid && version.parse() == Ok(known.order));
+        same.unwrap_or_else(|| Document::new(object, home))
+    }
+
     /// Takes a version of an Application, and returns its handle if that is new and needs a task.
-    pub fn receive(&self, document: Document, object: &Value, config: &Config) -> Option<Arc<Handle>> {
+    pub fn receive(&self, document: Arc<Document>, object: &Value, config: &Config) -> Option<Arc<Handle>> {
         if let Some(handle) = self.get(&document.name) {
             if handle.document().uid == document.uid {
                 self.renew(&handle, document, object, config);
@@ -73,7 +82,7 @@ impl Registry {
     }
 
     /// Takes a version that the application's own task has not written.
-    pub fn renew(&self, handle: &Arc<Handle>, document: Document, object: &Value, config: &Config) {
+    pub fn renew(&self, handle: &Arc<Handle>, document: Arc<Document>, object: &Value, config: &Config) {
         // The stakes first: whoever sees the new revision takes them for known.
         if !handle.planned.is_up() && document.order >= handle.document().order {
             presume_stakes(self, handle, object, config);
@@ -81,7 +90,7 @@ impl Registry {
         self.update(handle, document);
     }
 
-    pub fn update(&self, handle: &Arc<Handle>, document: Document) {
+    pub fn update(&self, handle: &Arc<Handle>, document: Arc<Document>) {
         let fingerprint = document.fingerprint;
         let Some(before) = handle.offer(document) else { return };
         if before.fingerprint != fingerprint && !handle.gone.is_up() {

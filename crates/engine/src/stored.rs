@@ -96,18 +96,18 @@ impl Engine {
 
     /// An Application that need not exist yet, as the engine would read it.
     pub fn draft(&self, mut object: Value) -> Stored {
-        Stored(Arc::new(Document::new(&mut object, &self.namespace)))
+        Stored(Document::new(&mut object, &self.namespace))
     }
 
     /// Takes a version that was just read or written, so that no later reply from here shows an older one.
     pub async fn learn(&self, mut object: Value) -> Stored {
         let mut news = self.subscribe();
-        let stored = self.draft(object.clone());
+        let stored = Stored(Document::new(&mut object, &self.namespace));
         let known = || self.registry.get(stored.instance()).filter(|handle| handle.document().uid == stored.uid());
         let arrival = async { while known().is_none() && news.next().await.is_some() {} };
         let _ = tokio::time::timeout(WATCH_LAG, arrival).await;
         if let Some(handle) = known().filter(|handle| handle.document().order < stored.version()) {
-            self.registry.renew(&handle, Document::new(&mut object, &self.namespace), &object, &self.config());
+            self.registry.renew(&handle, stored.0.clone(), &object, &self.config());
         }
         stored
     }

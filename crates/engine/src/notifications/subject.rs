@@ -14,6 +14,7 @@ use tokio::time::timeout;
 
 use crate::app::App;
 use crate::browse::Draft;
+use crate::events::Weight;
 use crate::{Engine, Stored};
 
 /// How long a delivery may put off the handing over of a share, during which the share's syncs wait.
@@ -71,7 +72,7 @@ impl Subject for Followed {
     }
 
     fn warn(&self, message: &str) {
-        self.engine.events.push(&self.stored.0, "NotificationFailed", message, true);
+        self.engine.events.push(&self.stored.0, "NotificationFailed", message, Weight::Warning);
     }
 
     fn record(&self, annotation: Option<String>) -> BoxFuture<'_, Result<Option<u64>, String>> {

@@ -134,6 +134,7 @@ impl Worker {
     /// Stores the draft, if it differs from the Application, and brings `app` up to date.
     pub(super) async fn publish(&mut self, app: &mut App, draft: &mut Draft) -> Result<(), Interrupted> {
         draft.date(app, &self.engine.namespace);
+        tiphys_plan::make_room(&mut draft.status);
         let status = json!(draft.status);
         let meant = Digest::of(&status);
         let mut patch = json!({});
@@ -200,7 +201,7 @@ impl Worker {
     /// Takes the reply to a write of the status `meant`.
     fn adopt(&mut self, stored: &mut Value, meant: Digest) {
         self.written = Some((meant, Digest::of(&stored["status"])));
-        let document = Document::new(stored, &self.engine.namespace);
+        let document = self.engine.registry.read(stored, &self.engine.namespace);
         self.seen = Some(document.fingerprint);
         self.engine.registry.update(&self.handle, document);
     }

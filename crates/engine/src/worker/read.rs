@@ -15,7 +15,7 @@ use super::Worker;
 use super::admit::check_sources;
 use super::load::{Loaded, at_revisions, at_target_revisions};
 use super::publish::Draft;
-use crate::app::{App, Document};
+use crate::app::App;
 use crate::handle::Handle;
 use crate::{Engine, Stored};
 
@@ -68,8 +68,7 @@ impl From<Loaded> for Manifests {
 
 impl Engine {
     fn reader(self: &Arc<Self>, stored: &Stored) -> (Worker, App) {
-        let mut object = stored.object();
-        let handle = Handle::new(Document::new(&mut object, &self.namespace));
+        let handle = Handle::new(stored.0.clone());
         handle.gone.raise();
         if let Some(own) = self.registry.get(stored.instance()).filter(|own| own.document().uid == stored.uid()) {
             // The policy first: a memo that is newer than it is only reconsidered once more.
@@ -78,7 +77,7 @@ impl Engine {
             handle.head.lock().clone_from(&own.head.lock());
         }
         handle.memo.lock().retry_dry_runs();
-        (Worker::new(self.clone(), Arc::new(handle)), App::of(object, Instant::now()))
+        (Worker::new(self.clone(), Arc::new(handle)), App::of(stored.object(), Instant::now()))
     }
 
     /// Why the controller would refuse the application, if it would. With `sources`, they must render too.

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tiphys_cluster::{Client, Collection};
+use tiphys_cluster::{Client, Collection, Report};
 use tiphys_object::Fields;
 
 use super::resources::not_part_of;
@@ -32,22 +32,15 @@ async fn of_application(call: Call) -> Answer {
 
 /// Logs what the caller did to `object`, which is in the controller's cluster, and leaves an event on it.
 pub(crate) fn record(call: &Call, object: &Value, reason: &str, message: &str) {
-    let (metadata, now) = (&object["metadata"], Timestamp::now());
+    let (metadata, kind) = (&object["metadata"], object.text(&["kind"]));
     let (name, namespace, user) = (metadata.text(&["name"]), metadata.text(&["namespace"]), call.caller.name());
-    tracing::info!(kind = object.text(&["kind"]), namespace, name, user, reason, "{message}");
-    let time = format!("{now:.0}");
-    let event = json!({
-        "metadata": {"name": format!("{}.{:x}", &name[..name.floor_char_boundary(230)], now.as_nanosecond())},
-        "involvedObject": {"apiVersion": object["apiVersion"], "kind": object["kind"], "namespace": namespace,
-            "name": name, "uid": metadata["uid"]},
-        "source": {"component": "argocd-server"}, "type": "Normal", "reason": reason,
-        "message": format!("{} {message}", if user.is_empty() { "Unknown user" } else { user }),
-        "count": 1, "firstTimestamp": time, "lastTimestamp": time,
-    });
-    let (client, events) = (call.engine().client().clone(), Collection::new("v1", "events", namespace));
-    tokio::spawn(async move {
-        if let Err(error) = client.create(&events, &event).await {
-            tracing::warn!(%error, "cannot record an event");
-        }
-    });
+    tracing::info!(kind, namespace, name, user, reason, "{message}");
+    tokio::spawn(call.engine().client().report(Report {
+        about: [object.text(&["apiVersion"]), kind, namespace, name, metadata.text(&["uid"])],
+        component: "argocd-server",
+        reason,
+        message: &format!("{} {message}", if user.is_empty() { "Unknown user" } else { user }),
+        warning: false,
+        at: Timestamp::now(),
+    }));
 }
