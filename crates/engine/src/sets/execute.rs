@@ -123,18 +123,13 @@ impl Worker {
     }
 
     /// Waits until each Application is known in another version than the one that was planned on.
-    async fn catch_up(&self, mut awaited: Vec<(Name, Option<Name>)>) {
+    async fn catch_up(&self, awaited: Vec<(Name, Option<Name>)>) {
         let seen = async {
-            loop {
-                awaited.retain(|(name, planned)| {
-                    let known =
-                        self.engine.registry.get(&self.handle.qualify(name)).map(|handle| handle.document().order);
-                    known == planned.as_ref().and_then(|version| version.parse().ok())
-                });
-                if awaited.is_empty() || self.is_outdated() {
-                    return;
+            for (name, planned) in awaited {
+                let known = || self.engine.registry.get(&self.handle.qualify(&name)).map(|it| it.document().order);
+                while known() == planned.as_ref().and_then(|version| version.parse().ok()) && !self.is_outdated() {
+                    self.handle.bell.notified().await;
                 }
-                self.handle.bell.notified().await;
             }
         };
         let _ = tokio::time::timeout(WATCH_LAG, seen).await;
