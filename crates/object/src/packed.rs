@@ -41,3 +41,13 @@ impl fmt::Debug for Packed {
         write!(f, "Packed({} bytes)", self.size())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fraction_keeps_its_last_digit() {
+        assert_eq!(Packed::from_json("0.19844004278856286").unpack().to_string(), "0.19844004278856286");
+    }
+}
