@@ -173,20 +173,6 @@ impl Engine {
             statistics: is_watched.then_some(statistics),
         }
     }
-
-    /// How many applications deploy to each cluster, by its address.
-    pub fn applications_by_cluster(&self) -> HashMap<String, usize> {
-        let (config, mut counts) = (self.config(), HashMap::new());
-        for handle in self.registry.all() {
-            // One that is refused, or that a standby holds, has no policy.
-            let cluster = handle.policy().map(|policy| policy.cluster.clone()).or_else(|| {
-                let destination = tiphys_spec::parse(&handle.document().body.unpack()["spec"]["destination"]);
-                config.cluster(&destination.ok()?).ok()
-            });
-            cluster.iter().for_each(|cluster| *counts.entry(cluster.server.clone()).or_default() += 1);
-        }
-        counts
-    }
 }
 
 async fn in_time<T>(work: impl Future<Output = Result<T, String>>) -> Result<T, String> {

@@ -26,7 +26,7 @@ const ENVIRONMENT: [(&str, &str); 5] = [
     ("GOGC", "400"),
     ("GOMEMLIMIT", "1GiB"),
     // What the allocator reserves counts against the evaluator's limit, used or not.
-    ("MIMALLOC_ARENA_RESERVE", "32MiB"),
+    ("_RJEM_MALLOC_CONF", "retain:false,background_thread:false"),
     // Remote bases are fetched beforehand, so Kustomize has no business cloning anything.
     ("GIT_ALLOW_PROTOCOL", "none"),
 ];

@@ -44,7 +44,10 @@ const BODY_PATIENCE: Duration = Duration::from_secs(120);
 /// Answers on both ports. It never returns.
 pub(crate) async fn serve(api: Arc<Api>, public: TcpListener, metrics: TcpListener) {
     let engine = &api.engine;
-    let figures = async |State(engine): State<Arc<Engine>>| ([(header::CONTENT_TYPE, OPEN_METRICS)], engine.metrics());
+    let figures = async |State(engine): State<Arc<Engine>>| {
+        let text = tokio::task::spawn_blocking(move || engine.metrics()).await;
+        ([(header::CONTENT_TYPE, OPEN_METRICS)], text.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR))
+    };
     let figures = probes().route("/metrics", get(figures)).with_state(engine.clone());
     let metrics = listen::accept(metrics, figures, None);
     if api.secure {
