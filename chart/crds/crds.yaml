@@ -1351,51 +1351,8 @@ spec:
               history:
                 description: The latest successful syncs, oldest first.
                 items:
-                  properties:
-                    deployStartedAt:
-                      description: When it began.
-                      format: date-time
-                      type: string
-                    deployedAt:
-                      description: When it ended.
-                      format: date-time
-                      type: string
-                    id:
-                      description: Its number, counted from 0.
-                      format: int64
-                      type: integer
-                    initiatedBy:
-                      description: Who asked for it.
-                      properties:
-                        automated:
-                          description: The controller itself asked.
-                          type: boolean
-                        username:
-                          description: The user's name.
-                          type: string
-                      type: object
-                    revision:
-                      description: The commit or chart version.
-                      type: string
-                    revisions:
-                      description: The same, for each of several sources.
-                      items:
-                        type: string
-                      type: array
-                    source:
-                      description: The source.
-                      type: object
-                      x-kubernetes-preserve-unknown-fields: true
-                    sources:
-                      description: The sources, if there were several.
-                      items:
-                        type: object
-                        x-kubernetes-preserve-unknown-fields: true
-                      type: array
-                  required:
-                  - id
-                  - deployedAt
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               observedAt:
                 description: Written only by old versions of Argo CD.
@@ -1403,121 +1360,8 @@ spec:
                 type: string
               operationState:
                 description: The operation under way, or the last one.
-                properties:
-                  finishedAt:
-                    description: When it, or its last attempt, ended.
-                    format: date-time
-                    type: string
-                  message:
-                    description: What it waits for, or how it ended.
-                    type: string
-                  operation:
-                    description: The request.
-                    type: object
-                    x-kubernetes-preserve-unknown-fields: true
-                  phase:
-                    description: >-
-                      Running, Succeeded, Failed or Error. Set it to Terminating to stop the
-                      operation.
-                    type: string
-                  retryCount:
-                    description: How many times it has been retried.
-                    format: int64
-                    type: integer
-                  startedAt:
-                    description: When it began.
-                    format: date-time
-                    type: string
-                  syncResult:
-                    description: What it has done.
-                    properties:
-                      managedNamespaceMetadata:
-                        description: The metadata given to the destination namespace.
-                        properties:
-                          annotations:
-                            additionalProperties:
-                              type: string
-                            description: Its annotations.
-                            type: object
-                          labels:
-                            additionalProperties:
-                              type: string
-                            description: Its labels.
-                            type: object
-                        type: object
-                      resources:
-                        description: The result for each object.
-                        items:
-                          properties:
-                            group:
-                              description: Its API group.
-                              type: string
-                            hookPhase:
-                              description: How far it has come, whether or not it is a hook.
-                              type: string
-                            hookType:
-                              description: Its type, if it is a hook.
-                              type: string
-                            images:
-                              description: Its container images.
-                              items:
-                                type: string
-                              type: array
-                            kind:
-                              description: Its kind.
-                              type: string
-                            message:
-                              description: The details.
-                              type: string
-                            name:
-                              description: Its name.
-                              type: string
-                            namespace:
-                              description: Its namespace.
-                              type: string
-                            status:
-                              description: Synced, SyncFailed, Pruned or PruneSkipped.
-                              type: string
-                            syncPhase:
-                              description: The phase of the sync in which it was handled.
-                              type: string
-                            version:
-                              description: Its API version.
-                              type: string
-                          required:
-                          - group
-                          - version
-                          - kind
-                          - namespace
-                          - name
-                          type: object
-                        type: array
-                      revision:
-                        description: The commit or chart version.
-                        type: string
-                      revisions:
-                        description: The same, for each of several sources.
-                        items:
-                          type: string
-                        type: array
-                      source:
-                        description: The source.
-                        type: object
-                        x-kubernetes-preserve-unknown-fields: true
-                      sources:
-                        description: The sources, if there are several.
-                        items:
-                          type: object
-                          x-kubernetes-preserve-unknown-fields: true
-                        type: array
-                    required:
-                    - revision
-                    type: object
-                required:
-                - operation
-                - phase
-                - startedAt
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               reconciledAt:
                 description: When the source was last compared with the cluster.
                 format: date-time
@@ -1528,62 +1372,8 @@ spec:
               resources:
                 description: Every object that the application manages.
                 items:
-                  properties:
-                    extraneous:
-                      description: The source no longer has it.
-                      type: boolean
-                    group:
-                      description: Its API group.
-                      type: string
-                    health:
-                      description: Its health, if that is stored here.
-                      properties:
-                        lastTransitionTime:
-                          description: When the status last changed.
-                          format: date-time
-                          type: string
-                        message:
-                          description: Why.
-                          type: string
-                        status:
-                          description: Healthy, Suspended, Progressing, Missing, Degraded or Unknown.
-                          type: string
-                      type: object
-                    hook:
-                      description: It is a hook.
-                      type: boolean
-                    ignoreExtraneous:
-                      description: "`IgnoreExtraneous` keeps it out of the application's sync status."
-                      type: boolean
-                    kind:
-                      description: Its kind.
-                      type: string
-                    name:
-                      description: Its name.
-                      type: string
-                    namespace:
-                      description: Its namespace.
-                      type: string
-                    pruningDisabled:
-                      description: "`Prune=false` keeps it from being pruned."
-                      type: boolean
-                    requiresDeletionConfirmation:
-                      description: Its deletion waits for approval.
-                      type: boolean
-                    requiresPruning:
-                      description: A sync that prunes will delete it.
-                      type: boolean
-                    status:
-                      description: Whether it matches the source. A hook has no such status.
-                      type: string
-                    syncWave:
-                      description: Its sync wave.
-                      format: int64
-                      type: integer
-                    version:
-                      description: Its API version.
-                      type: string
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               sourceHydrator:
                 description: The state of hydration.
@@ -1661,68 +1451,8 @@ spec:
                 properties:
                   comparedTo:
                     description: The parts of the spec that were compared.
-                    properties:
-                      destination:
-                        description: The destination.
-                        properties:
-                          name:
-                            description: The cluster's name.
-                            type: string
-                          namespace:
-                            description: The namespace. In an application, that of the objects that name none.
-                            type: string
-                          server:
-                            description: The cluster's API address. Set this or `name`.
-                            type: string
-                        type: object
-                      ignoreDifferences:
-                        description: The ignored fields.
-                        items:
-                          properties:
-                            group:
-                              description: A glob on the API group. Empty means the core group.
-                              type: string
-                            jqPathExpressions:
-                              description: Fields, as jq paths.
-                              items:
-                                type: string
-                              type: array
-                            jsonPointers:
-                              description: Fields, as JSON pointers.
-                              items:
-                                type: string
-                              type: array
-                            kind:
-                              description: A glob on the kind.
-                              type: string
-                            managedFieldsManagers:
-                              description: The fields that these field managers own.
-                              items:
-                                type: string
-                              type: array
-                            name:
-                              description: The objects' name. Empty means any.
-                              type: string
-                            namespace:
-                              description: Their namespace. Empty means any.
-                              type: string
-                          required:
-                          - kind
-                          type: object
-                        type: array
-                      source:
-                        description: The source.
-                        type: object
-                        x-kubernetes-preserve-unknown-fields: true
-                      sources:
-                        description: The sources, if there are several.
-                        items:
-                          type: object
-                          x-kubernetes-preserve-unknown-fields: true
-                        type: array
-                    required:
-                    - destination
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   revision:
                     description: The commit or chart version that was compared.
                     type: string

@@ -78,9 +78,15 @@ fn the_cli_finds_a_kept_leftover_and_shows_no_deletion_of_it() {
     t.push(&[config_map("a", "1")]);
     t.settled("Synced");
     let local = t.repo.dir().to_str().unwrap();
-    for flags in [&[][..], &["--server-side-diff"], &["--revision", "main"], &["--local", local, "--server-side-generate"]] {
+    for flags in
+        [&[][..], &["--server-side-diff"], &["--revision", "main"], &["--local", local, "--server-side-generate"]]
+    {
         let done = t.argocd(&[&["app", "diff", &t.name], flags].concat());
-        assert_eq!((done.status.code(), String::from_utf8(done.stdout).unwrap()), (Some(0), String::new()), "{flags:?}");
+        assert_eq!(
+            (done.status.code(), String::from_utf8(done.stdout).unwrap()),
+            (Some(0), String::new()),
+            "{flags:?}"
+        );
     }
     let (_, live) = cli(&t, &["app", "manifests", &t.name, "--source", "live"]);
     assert!(live.contains("name: kept") && !live.contains("hook"), "{live}");
@@ -97,8 +103,11 @@ fn lists_summaries_and_the_counts_of_clusters_agree_with_the_specs() {
     let other = "http://127.0.0.1:1/other";
     let several = format!("source: null, sources: [{{repoURL: '{}'}}, {{repoURL: '{other}.git'}}]", t.repo.url());
     let by_name = format!("source: {{repoURL: '{other}'}}, destination: {{server: null, name: in-cluster}}");
-    for (name, spec) in [("a", ""), ("b", &several), ("c", &by_name), ("d", "destination: {server: null, name: absent}")] {
-        let marks = format!("metadata: {{labels: {{is: {name}}}, annotations: {{argocd.argoproj.io/skip-reconcile: 'true'}}}}");
+    for (name, spec) in
+        [("a", ""), ("b", &several), ("c", &by_name), ("d", "destination: {server: null, name: absent}")]
+    {
+        let marks =
+            format!("metadata: {{labels: {{is: {name}}}, annotations: {{argocd.argoproj.io/skip-reconcile: 'true'}}}}");
         t.api.apply(&with(t.application(name, "app", spec), &marks), "test").unwrap();
     }
     let names = |list: &Value| -> String { list.items(&[]).iter().map(|it| it.text(&["metadata", "name"])).collect() };

@@ -311,8 +311,14 @@ fn a_registry_gives_its_tags_and_an_artifacts_metadata() {
     let tags = ok(&case, "GET", &format!("repositories/{}/oci-tags", escaped(&url)), ());
     assert_eq!(tags, json!({"tags": ["1.0.0", "1.1.0"]}));
 
-    ok(&case, "POST", "applications?validate=false", case.application("web", ".", &format!("source: {{repoURL: '{url}'}}")));
-    let metadata = |revision| case.rest("GET", &format!("/api/v1/applications/web/revisions/{revision}/ocimetadata"), ());
+    ok(
+        &case,
+        "POST",
+        "applications?validate=false",
+        case.application("web", ".", &format!("source: {{repoURL: '{url}'}}")),
+    );
+    let metadata =
+        |revision| case.rest("GET", &format!("/api/v1/applications/web/revisions/{revision}/ocimetadata"), ());
     assert_eq!(metadata("1.1.0"), (200, json!({"version": "1.1.0", "sourceUrl": "https://example.com/web"})));
     assert_eq!(metadata("2.0.0").0, 400);
 }

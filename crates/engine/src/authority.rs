@@ -48,12 +48,15 @@ impl Engine {
 
     /// Keeps the fence closed while a pod of Argo CD's controllers exists, or may. It never returns.
     pub(crate) async fn yield_to_argo_cd(&self) {
-        let mut had_rivals = false;
+        let (mut had_rivals, mut had_notifier) = (false, None);
         let pods = Collection::new("v1", "pods", &self.namespace);
         let adopt = |all: &crate::config::Objects| {
             let mut rivals = all.clone();
             rivals.retain(|_, pod| has_role(&pod.unpack(), &CONTROLLERS));
-            self.notifications.set_rival(all.values().any(|pod| has_role(&pod.unpack(), &[NOTIFIER])));
+            let has_notifier = all.values().any(|pod| has_role(&pod.unpack(), &[NOTIFIER]));
+            if had_notifier.replace(has_notifier) != Some(has_notifier) {
+                self.notifications.set_rival(has_notifier);
+            }
             let pods = Vec::from_iter(rivals.keys().map(|name| name.as_str())).join(", ");
             if !rivals.is_empty() {
                 tracing::warn!(

@@ -78,7 +78,8 @@ mod tests {
     #[test]
     fn results_give_way_but_not_those_of_hooks_or_the_first_failures() {
         let result = |n: usize| {
-            let (hook, phase) = (if n == 3 { "PreSync" } else { "" }, if n % 2 == 0 { "Failed" } else { "Succeeded" });
+            let (hook, phase) =
+                (if n == 3 { "PreSync" } else { "" }, if n.is_multiple_of(2) { "Failed" } else { "Succeeded" });
             json!({"name": n.to_string(), "message": "m".repeat(200), "hookType": hook, "hookPhase": phase})
         };
         let results = Value::from_iter((0..9000).map(result));

@@ -1,7 +1,7 @@
 //! Kubernetes events: those about an application or one of its resources, and the record of what callers did.
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tiphys_cluster::{Client, Collection, Report};
 use tiphys_object::Fields;
 
