@@ -78,8 +78,8 @@ fn bytes_of(file: &Content) -> Result<Vec<u8>> {
         }
         Content::Written(text) => text.clone().into(),
         Content::Archive(files) => {
-            // Helm would only inflate it again.
-            let mut packer = Packer::new(Compression::none());
+            // Helm refuses any file over 5 MiB, an archive too.
+            let mut packer = Packer::new(Compression::fast());
             for (name, file) in files {
                 packer.file(name, false, &bytes_of(file)?).map_err(failed)?;
             }

@@ -141,6 +141,20 @@ async fn a_dependency_in_the_repository_is_a_tracked_input() {
     );
 }
 
+#[tokio::test]
+async fn a_dependency_may_be_larger_than_helm_lets_one_file_be() {
+    let (world, filler) = (World::new(), "0123456789\n".repeat(300_000));
+    let needs = chart("demo", "dependencies: [{name: lib, version: 1.x, repository: 'file://../lib'}]");
+    let files = [
+        ("app/Chart.yaml", &*needs),
+        ("lib/Chart.yaml", &chart("lib", "")),
+        ("lib/templates/a.yaml", &config_map("lib", "a")),
+        ("lib/files/one.txt", &filler),
+        ("lib/files/two.txt", &filler),
+    ];
+    assert_eq!(world.values(&world.commit(&files).await, json!({})).await, "lib=a");
+}
+
 impl World {
     fn helm(&self, arguments: &str) {
         let mut helm = Command::new(Tools::fetch().unwrap().path("helm"));
