@@ -41,6 +41,12 @@ fn a_sync_ends_though_its_results_would_not_fit_in_etcd() {
     let status = t.deploy(&objects, AUTO);
     assert_eq!((status.items(&["resources"]).len(), status.items(&["history"]).len()), (2200, 1));
     assert_says(status.text(&["operationState", "message"]), &["successfully synced", "some results are left out"]);
+
+    // With the old objects beside the new, the status cannot list them all.
+    t.push(&Vec::from_iter((0..1600).map(|number| config_map(&format!("d{number:0250}"), "1"))));
+    t.refresh("normal");
+    assert_says(t.condition("ComparisonError"), &["listing its 3800 objects", "sync it by hand"]);
+    assert_eq!(t.app().items(&["status", "resources"]).len(), 2200);
 }
 
 #[test]

@@ -84,14 +84,18 @@ impl Document {
         })
     }
 
-    /// The spec, or an empty one if it cannot be read. The rest of the text is only skipped over.
-    pub fn spec(&self) -> ApplicationSpec {
+    /// The rest of the text is only skipped over.
+    pub fn spec(&self) -> Result<ApplicationSpec, String> {
         #[derive(Default, Deserialize)]
         struct Head {
-            spec: ApplicationSpec,
+            spec: Value,
         }
-        serde_json::from_slice::<Head>(&self.body.json()).unwrap_or_default().spec
+        spec_of(&serde_json::from_slice::<Head>(&self.body.json()).unwrap_or_default().spec)
     }
+}
+
+fn spec_of(spec: &Value) -> Result<ApplicationSpec, String> {
+    parse(spec).map_err(|error| format!("spec.{error}"))
 }
 
 fn sources(spec: &Value) -> &[Value] {
@@ -144,9 +148,9 @@ impl App {
     }
 
     pub fn of(raw: Value, received: Instant) -> Self {
-        let (spec, flaw) = match parse(&raw["spec"]) {
+        let (spec, flaw) = match spec_of(&raw["spec"]) {
             Ok(spec) => (spec, None),
-            Err(error) => (ApplicationSpec::default(), Some(format!("spec.{error}"))),
+            Err(error) => (ApplicationSpec::default(), Some(error)),
         };
         let operation = raw["operation"].is_object().then(|| parse(&raw["operation"]).unwrap_or_default());
         Self { spec, flaw, status: status_of(&raw), operation, received, raw }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tiphys_cluster::{Depth, Scope};
 use tiphys_object::{Fields, ObjectKey};
-use tiphys_spec::{HealthCode, matches_namespace};
+use tiphys_spec::{ApplicationSpec, HealthCode, matches_namespace};
 
 use crate::app::{Document, instance};
 use crate::{Engine, Subscription};
@@ -54,7 +54,12 @@ impl Stored {
         self.0.body.unpack()
     }
 
-    /// The same, as JSON text.
+    /// Its spec, or what is wrong with that.
+    pub fn spec(&self) -> Result<ApplicationSpec, String> {
+        self.0.spec()
+    }
+
+    /// The object, as JSON text.
     pub fn json(&self) -> Vec<u8> {
         self.0.body.json()
     }

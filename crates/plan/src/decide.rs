@@ -1,13 +1,16 @@
 //! Whether an automated sync starts.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use tiphys_spec::{
     ApplicationSpec, ApplicationStatus, Initiator, Operation, OperationPhase, OperationState, Source, SyncOperation,
-    SyncResource,
+    SyncOptions, SyncResource,
 };
 
+use crate::order::tasks;
+use crate::room::fitting;
 use crate::{Action, Entry, Plan, State};
 
 /// What [`decide`] needs besides the plan.
@@ -119,7 +122,12 @@ pub fn decide(plan: &Plan, situation: &Situation, now: Timestamp) -> Decision {
             return Decision::Wait(due);
         }
         sync.auto_heal_attempts_count = streak.saturating_add(1);
-        sync.resources = work().map(selection).collect();
+        let in_order = tasks(plan, &SyncOptions::default(), &mut BTreeMap::new());
+        sync.resources = fitting(in_order.iter().map(|task| task.entry).filter(is_work).map(selection));
+        // An empty selection would mean everything, with hooks.
+        if sync.resources.is_empty() {
+            return Decision::Idle;
+        }
     }
     Decision::Sync(Box::new(Operation {
         sync: Some(sync),

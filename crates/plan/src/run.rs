@@ -59,6 +59,8 @@ pub struct Run {
     /// Why the operation is being ended early.
     ending: Option<String>,
     prune_waves: BTreeMap<ObjectKey, i64>,
+    /// The objects that every sync deletes and creates again.
+    recreates: BTreeSet<ObjectKey>,
     /// When objects were changed.
     changed: BTreeMap<ObjectKey, Timestamp>,
     /// Hooks, by UID, that were released (false) or discarded (true), with or without success.
@@ -88,6 +90,7 @@ impl Run {
             results: Results::new(stored.unwrap_or_default()),
             state,
             prune_waves: BTreeMap::new(),
+            recreates: BTreeSet::new(),
             changed: BTreeMap::new(),
             tidied: BTreeSet::new(),
             overtaken: BTreeMap::new(),
@@ -107,6 +110,11 @@ impl Run {
     /// The state without its results.
     pub fn outline(&self) -> &OperationState {
         &self.state
+    }
+
+    /// The objects whose results are all that keeps them from being recreated twice.
+    pub fn recreates(&self) -> &BTreeSet<ObjectKey> {
+        &self.recreates
     }
 
     /// What was asked for.
@@ -208,6 +216,8 @@ impl Run {
         }
         self.results.follow_scopes(plan);
         let tasks = tasks(plan, &around.request.options, &mut self.prune_waves);
+        let recreated = plan.entries.iter().filter(|it| matches!(it.action, Action::Apply(way) if way.always_recreate));
+        self.recreates.extend(recreated.map(|entry| entry.key.clone()));
         if let Some(why) = self.ending.clone() {
             return self.abort(plan, &tasks, why, now);
         }

@@ -34,7 +34,13 @@ pub(super) fn kinds_below(kind: &GroupKind) -> &'static [(&'static str, &'static
 }
 
 impl Worker {
-    pub(super) async fn assess(&mut self, app: &App, draft: &mut Draft, policy: &Policy, head: &Loaded) -> Plan {
+    pub(super) async fn assess(
+        &mut self,
+        app: &App,
+        draft: &mut Draft,
+        policy: &Policy,
+        head: &Loaded,
+    ) -> Result<Plan, String> {
         let kinds = self.watch_surroundings(app, policy, &head.desired);
         let declared = head.desired.targets.iter().map(|target| target.key.namespace.clone());
         let extras = Scope { kinds, namespaces: declared.chain(self.orphans_in.clone()).collect() };
@@ -44,6 +50,7 @@ impl Worker {
         let with_health = self.engine.parameters.persist_resource_health;
         let report = plan.report(&observed, policy, with_health);
         draft.set_revisions(app, &head.revisions, &head.rendered.source_types);
+        tiphys_plan::check_room(&report.resources)?;
         draft.set_health(report.health);
         let last_operation = draft.status.operation_state.as_ref().map(|state| &state.operation);
         draft.notices.extend([report.notices, head.desired.notices.clone(), policy.notices(last_operation)].concat());
@@ -54,7 +61,7 @@ impl Worker {
         if app.deleted_at().is_none() {
             draft.finalizers = hook_finalizers(&draft.finalizers, &head.desired);
         }
-        plan
+        Ok(plan)
     }
 
     /// While Git gives nothing, the objects that were deployed still have a health.

@@ -152,7 +152,7 @@ impl Worker {
     /// Whether the newest commit has left the sources' own folders as they were, so that it is likely to be another's.
     pub(super) async fn seems_untouched(&self, document: &Document) -> bool {
         let Some(Ok(head)) = self.head.as_deref().filter(|_| self.running.is_none()) else { return false };
-        let spec = &document.spec();
+        let spec = &document.spec().unwrap_or_default();
         let resolved = self.resolve(spec, &at_target_revisions(spec), None).await;
         resolved
             .is_ok_and(|resolved| revisions_of(&resolved) != head.revisions && folders_of(&resolved) == head.folders)
@@ -215,7 +215,6 @@ impl Worker {
         if desired.kinds().iter().any(is_unknown) && self.cluster.rediscover().await.is_ok() {
             desired = self.desired(manifests(), spec, policy, None);
         }
-        tiphys_plan::check_room(&desired)?;
         Ok(Loaded { revisions, rendered, desired, folders, basis })
     }
 

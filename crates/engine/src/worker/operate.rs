@@ -112,7 +112,7 @@ impl Worker {
                 Ok(true)
             }
             waiting => {
-                draft.status.operation_state = Some(run.state());
+                draft.show(run);
                 self.set_alarm(if let Next::Wait(until) = waiting { until } else { None });
                 Ok(false)
             }
@@ -177,7 +177,7 @@ impl Worker {
                 rest => return Ok(rest),
             };
             if persist {
-                draft.status.operation_state = Some(running.run.state());
+                draft.show(&running.run);
                 self.publish(app, draft).await?;
             }
             for batch in batches {

@@ -1,12 +1,13 @@
 //! The next state of an Application, and the one write that stores it.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tiphys_cluster::{Collection, Refusal};
-use tiphys_object::{Digest, Fields, Packed};
-use tiphys_plan::Notice;
-use tiphys_spec::{ApplicationStatus, ComparedTo, Condition, HealthCode, OperationState, SourceType, SyncCode, names};
+use tiphys_object::{Digest, Fields, ObjectKey, Packed};
+use tiphys_plan::{Notice, Run};
+use tiphys_spec::{ApplicationStatus, ComparedTo, Condition, HealthCode, SourceType, SyncCode, names};
 use tokio::time::Instant;
 
 use super::{Interrupted, Worker};
@@ -37,6 +38,8 @@ pub(super) struct Draft {
     pub notices: Vec<Notice>,
     pub ends_operation: bool,
     begins_operation: bool,
+    /// Those of the running operation.
+    recreates: BTreeSet<ObjectKey>,
     /// The comparison has been made, so a refresh has been served and `notices` replaces the conditions.
     compared: bool,
     pub health: HealthCode,
@@ -50,6 +53,7 @@ impl Draft {
             notices: Vec::new(),
             ends_operation: false,
             begins_operation: false,
+            recreates: BTreeSet::new(),
             compared: app.deleted_at().is_some(),
             health: app.status.health.status,
         }
@@ -90,8 +94,12 @@ impl Draft {
         }
     }
 
-    pub fn begin(&mut self, state: OperationState) {
-        self.status.operation_state = Some(state);
+    pub fn show(&mut self, run: &Run) {
+        (self.status.operation_state, self.recreates) = (Some(run.state()), run.recreates().clone());
+    }
+
+    pub fn begin(&mut self, run: &Run) {
+        self.show(run);
         self.begins_operation = true;
     }
 
@@ -134,7 +142,7 @@ impl Worker {
     /// Stores the draft, if it differs from the Application, and brings `app` up to date.
     pub(super) async fn publish(&mut self, app: &mut App, draft: &mut Draft) -> Result<(), Interrupted> {
         draft.date(app, &self.engine.namespace);
-        tiphys_plan::make_room(&mut draft.status);
+        tiphys_plan::make_room(&mut draft.status, &draft.recreates);
         let status = json!(draft.status);
         let meant = Digest::of(&status);
         let mut patch = json!({});

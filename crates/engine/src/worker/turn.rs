@@ -62,7 +62,7 @@ impl Worker {
             };
             let moors = is_whole(&operation);
             let running = self.prepare(operation, &app, footing.as_ref().ok()).await;
-            draft.begin(running.run.state());
+            draft.begin(&running.run);
             self.publish(&mut app, &mut draft).await?;
             self.running = Some(running);
             if let (Ok(Footing { head: Ok(head), .. }), true) = (&footing, moors) {
@@ -104,13 +104,16 @@ impl Worker {
         draft.notices.clear();
         draft.compare_to(app);
         let notice = match footing {
-            Ok(Footing { policy, head: Ok(head) }) => return Some(self.assess(app, draft, policy, head).await),
+            Ok(Footing { policy, head: Ok(head) }) => match self.assess(app, draft, policy, head).await {
+                Ok(plan) => return Some(plan),
+                Err(error) => Notice::new(Trouble::ComparisonError, error),
+            },
             Ok(Footing { head: Err(error), .. }) => Notice::new(Trouble::ComparisonError, error),
             Err(notice) => notice.clone(),
         };
         draft.notices.push(notice);
         draft.mark_unknown();
-        if let Ok(Footing { policy, .. }) = footing {
+        if let Ok(Footing { policy, head: Err(_) }) = footing {
             self.assess_without_sources(app, draft, policy).await;
         }
         None

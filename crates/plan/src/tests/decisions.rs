@@ -60,6 +60,17 @@ fn drift_is_healed_only_with_self_heal_and_ever_more_slowly() {
 }
 
 #[test]
+fn a_self_heal_names_no_more_than_can_be_stored_and_the_earliest_first() {
+    let (mut world, state) = drifted(json!({"selfHeal": true}));
+    let mut manifests = Vec::from_iter((0..1000).map(|n| config_map(&format!("{n:0200}"), "1", &[])));
+    manifests.push(config_map("z", "1", &[("sync-wave", "-1")]));
+    world.declare(&manifests);
+    let Decision::Sync(heal) = decision(&mut world, Some(state), "c1", false) else { panic!("no self-heal") };
+    let resources = heal.sync.unwrap().resources;
+    assert_eq!((resources[0].name.as_str(), resources.len()), ("z", 413));
+}
+
+#[test]
 fn a_failed_revision_is_not_tried_again_and_a_dry_run_is_no_attempt() {
     let (mut world, mut state) = drifted(json!({"selfHeal": true}));
     (state.phase, state.message) = (OperationPhase::Failed, "refused".into());

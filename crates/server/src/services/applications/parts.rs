@@ -29,12 +29,7 @@ impl Summary {
 }
 
 pub(crate) fn spec_of(stored: &Stored) -> Result<ApplicationSpec, Status> {
-    #[derive(Default, Deserialize)]
-    struct Head {
-        spec: Value,
-    }
-    let Head { spec } = serde_json::from_slice(&stored.json()).unwrap_or_default();
-    tiphys_spec::parse(&spec).map_err(|error| unplannable(format!("spec.{error}")))
+    stored.spec().map_err(unplannable)
 }
 
 pub(crate) fn status_of(stored: &Stored) -> ApplicationStatus {
