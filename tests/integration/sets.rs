@@ -1,9 +1,12 @@
 //! ApplicationSets: their deletion, what wakes them, and what they cost at rest.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tiphys_object::Fields;
+use tiphys_sandbox::Webhook;
 
 use crate::harness::*;
 
@@ -222,4 +225,39 @@ fn a_set_in_another_namespace_works_there_and_names_only_allowed_hosts() {
     let api = format!("http://{}", tiphys_sandbox::free_address().unwrap());
     t.put(t.set_of("set", json!({"pullRequest": {"github": {"api": api, "owner": "o", "repo": "r"}}}), ""));
     t.until("the refusal", || t.get(KIND, "set")["status"].to_string().contains("allowed.scm.providers"));
+}
+
+#[test]
+fn an_application_that_a_newer_commit_has_brought_back_is_not_deleted() {
+    let t = prepared();
+    let members = |names| t.push_files(&[("members.json", &list(names)["list"]["elements"].to_string())]);
+    members("ab");
+    t.put_set(json!({"git": {"repoURL": t.repo.url(), "revision": "main", "files": [{"path": "members.json"}]}}), "");
+    t.generates("ab");
+    let uid = t.named("b")["metadata"]["uid"].clone();
+
+    // The set creates before it deletes, so holding up the creation of `c` leaves time for another commit.
+    let (gate, calls) = (Arc::new(parking_lot::Mutex::new(())), Arc::new(AtomicUsize::new(0)));
+    let (held, counted) = (gate.clone(), calls.clone());
+    let webhook = Webhook::start(move |_| {
+        counted.fetch_add(1, Ordering::SeqCst);
+        drop(held.lock());
+        Vec::new()
+    })
+    .unwrap();
+    let mut configuration = webhook.configuration(&t.home, "applications");
+    configuration["webhooks"][0]["objectSelector"] = json!({"matchLabels": {"tier": "c"}});
+    t.api.apply(&configuration, "test").unwrap();
+    let probe = with(t.application("probe", "app", ""), "metadata: {labels: {tier: c}}");
+    t.until("the webhook", || t.api.dry_run_apply(&probe, "test").is_ok() && calls.swap(0, Ordering::SeqCst) > 0);
+
+    let closed = gate.lock();
+    members("ac");
+    t.until("the creation", || calls.load(Ordering::SeqCst) > 0);
+    let newest = members("abc");
+    t.until("the fetch", || t.named("a")["status"]["sync"]["revision"] == newest);
+    drop(closed);
+    t.generates("abc");
+    t.come_to_rest();
+    assert_eq!(t.named("b")["metadata"]["uid"], uid);
 }

@@ -95,7 +95,7 @@ impl Worker {
             awaited.push((name, planned));
         }
         self.catch_up(awaited).await;
-        if self.is_outdated() { Err(Interrupted::Outdated) } else { Ok(()) }
+        if self.is_outdated() || self.handle.stale.is_up() { Err(Interrupted::Outdated) } else { Ok(()) }
     }
 
     /// The Application as it was stored, unless it was deleted. Nothing if the write is no longer wanted.
@@ -104,6 +104,8 @@ impl Worker {
         let member = self.members.get(name);
         let (done, outcome) = match action {
             _ if self.is_outdated() => return None,
+            // A commit that has arrived since the generators ran may have brought it back.
+            Action::Delete if self.handle.stale.is_up() => return None,
             Action::Create(owners, _) => {
                 let mut manifest = self.rendered.as_ref().ok()?.applications.get(name)?.manifest();
                 manifest.put(&["metadata", "ownerReferences"], owners.clone().into());
